@@ -86,8 +86,8 @@ class Race(Result, Generic[_Candidate]):
     def expected_score(self) -> float:
         """What the winner should score on new tasks: its mean, without the luck that helped it to win.
 
-        The choice of a winner is cross-validated over the tasks, or over the folds of each repeat, where
-        luck that all the folds share remains. It is NaN if the winner failed on some task, or if there are
+        The choice of a winner is cross-validated over the tasks, or over the folds of each repeat, with an
+        allowance for the luck that folds share. It is NaN if the winner failed on some task, or if there are
         too few tasks to hold any out. Under a budget, only the tasks after the last candidate was set aside
         are scored, and there must be ten.
         """
@@ -107,7 +107,8 @@ class Race(Result, Generic[_Candidate]):
         repeats = np.zeros(len(tasks), int) if self._repeats is None else self._repeats[tasks]
         estimates, weights = [], []
         for rows in (repeats == repeat for repeat in np.unique(repeats)):
-            estimate = expected_score(*(unit_sums(part[rows], record.units[tasks[rows]]) for part in parts))
+            sums = (unit_sums(part[rows], record.units[tasks[rows]]) for part in parts)
+            estimate = expected_score(*sums, over_folds=self.is_approximate)
             if not math.isnan(estimate):
                 estimates.append(estimate)
                 weights.append(is_fresh[rows].sum())

@@ -79,8 +79,8 @@ class RaceSearchCV(GridSearchCV):
     best_params_, best_estimator_, best_score_, best_index_, n_splits_, scorer_, refit_time_
         As for `GridSearchCV`.
     expected_score_ : float
-        What the winner should score on new data: `best_score_` less the luck that differs between folds.
-        Luck that all the folds share remains, and only nested cross-validation removes it.
+        What the winner should score on new data: `best_score_` less the luck that helped it to win.
+        Like `best_score_`, it is for a model that was trained on one split's training rows.
     cv_results_ : dict
         As for `GridSearchCV`, with `dropped_after`, and NaN for the splits that were not fitted. A dropped
         setting's mean is over the splits that it ran, and on the raced score it ranks below every survivor.

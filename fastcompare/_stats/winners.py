@@ -9,20 +9,28 @@ from fastcompare._stats.checks import NOISE, Floats
 # The choice is made on four fifths of the units. A bootstrap's choice is noisier, so it corrects too much.
 _N_FOLDS = 5
 _N_REPEATS = 20
+# Each fold's test rows train the other folds' models, so some luck is common to all and cannot be held out.
+# No estimate of it is unbiased (Bengio and Grandvalet 2004). This ratio was chosen on simulated searches.
+_SHARED_LUCK = 0.25
 
 
-def expected_score(scores: Floats, merits: Floats, sizes: Floats | None = None) -> float:
+def expected_score(
+    scores: Floats, merits: Floats, sizes: Floats | None = None, *, over_folds: bool = False
+) -> float:
     """Cross-validate the choice of a winner: choose on some units, and score the choice on the others.
 
     Both arrays are finite, and are independent units × candidates. The winner has the largest sum of
     `merits`, such as signed scores or ranks, and tied winners are averaged. Where a unit is a group of rows,
     its cells are sums and `sizes` counts its rows. A candidate that wins on every fold keeps its own mean.
     The folds are drawn by position, so give the units in an order of their own, such as by name.
+    `over_folds` says that the units are the folds of one cross-validation, which share some of their luck.
     """
     n_units, n_candidates = scores.shape
-    n_rows = n_units if sizes is None else sizes.sum()
-    if not n_rows or (n_units < 2 and n_candidates > 1):
+    sizes = np.ones(n_units) if sizes is None else sizes
+    if not (n_rows := sizes.sum()) or (n_units < 2 and n_candidates > 1):
         return math.nan
+    if over_folds:
+        scores = scores + _SHARED_LUCK * (scores - np.outer(sizes / n_rows, scores.sum(axis=0)))
     generator, totals = np.random.default_rng(0), merits.sum(axis=0)
     noise = NOISE * max(merits.max(), -merits.min()) * n_units
     sums = np.zeros(_N_REPEATS if n_units > _N_FOLDS else 1)

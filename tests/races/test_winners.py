@@ -31,3 +31,10 @@ def test_less_than_a_quarter_of_the_luck_is_left(spread):
         errors.append(np.array([means.max(), expected_score(scores, scores)]) - skills[means.argmax()])
     luck, left = np.mean(errors, axis=0)
     assert abs(left) < luck / 4
+
+
+def test_over_folds_a_clear_winner_keeps_its_mean_and_a_lucky_one_loses_more():
+    scores = np.random.default_rng(0).normal(size=(5, 30))
+    assert expected_score(scores, scores, over_folds=True) < expected_score(scores, scores)
+    scores[:, 3] += 9
+    assert expected_score(scores, scores, over_folds=True) == pytest.approx(scores[:, 3].mean())

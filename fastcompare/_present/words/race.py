@@ -194,8 +194,7 @@ class RaceNarrative(Narrative["Race"]):
             level += f"; approximate; each fold tests on {terms.test_fraction:.1%} of the rows"
         lines = [f"Ended after {counted(record.n_done, self.task)}: {reason}.", f"{level}."]
         if not np.isnan(expected := self.result.expected_score):
-            luck = "the luck that differs between folds" if self.result.is_approximate else "its luck"
-            lines.append(f"With {luck} taken out, the winner's expected {self.score} is {expected:.4g}.")
+            lines.append(f"With its luck taken out, the winner's expected {self.score} is {expected:.4g}.")
         if self.task == "task" and not self.is_grouped:
             lines.append(
                 f"The tasks were taken as independent. If some are related, give {option('groups')}."
