@@ -266,7 +266,7 @@ def test_repeats_do_not_hide_the_winners_luck():
             return noise[self.seed, X[:, 0]].mean()
 
     errors = []
-    for seed in range(6):
+    for seed in range(20):
         noise, rows = np.random.default_rng(seed).normal(size=(15, 20)), np.arange(20)[:, None]
         search = fc.RaceSearchCV(Guess(), {"seed": list(range(15))}, cv=CV).fit(rows, rows[:, 0])
         errors.append((search.best_score_, search.expected_score_))

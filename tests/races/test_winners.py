@@ -33,8 +33,18 @@ def test_less_than_a_quarter_of_the_luck_is_left(spread):
     assert abs(left) < luck / 4
 
 
-def test_over_folds_a_clear_winner_keeps_its_mean_and_a_lucky_one_loses_more():
-    scores = np.random.default_rng(0).normal(size=(5, 30))
-    assert expected_score(scores, scores, over_folds=True) < expected_score(scores, scores)
-    scores[:, 3] += 9
-    assert expected_score(scores, scores, over_folds=True) == pytest.approx(scores[:, 3].mean())
+def test_over_folds_a_clear_winner_keeps_its_mean():
+    scores = np.random.default_rng(0).normal([0, 9, 1], 1, (5, 3))
+    assert expected_score(scores, scores, over_folds=True) == pytest.approx(scores[:, 1].mean())
+
+
+def test_over_folds_it_allows_for_the_luck_that_they_share():
+    """A chance pattern in two folds helps on both, as each trains the model that the other tests."""
+    rng, ends = np.random.default_rng(0), []
+    for _ in range(400):
+        patterns = rng.normal(0, 0.25, (5, 5, 30)) * (1 - np.eye(5))[:, :, None]
+        scores = rng.normal(size=(5, 30)) + patterns.sum(axis=0) + patterns.sum(axis=1)
+        estimates = (expected_score(scores, scores, over_folds=flag) for flag in (False, True))
+        ends.append((scores.mean(axis=0).max(), *estimates))
+    luck, left_without, left = np.mean(ends, axis=0)
+    assert abs(left) < luck / 4 < left_without
