@@ -8,10 +8,10 @@ from benchmarks.timing import Job
 OBJECTIVES = {"precision": "higher", "recall": "higher"}
 
 
-def predictions(n_models, n_rows):
-    """Return labels, 30% of them positive, and the scores of models with an AUC from 0.76 to 0.86."""
+def predictions(n_models, n_rows, base_rate=0.3):
+    """Return labels, and the scores of models with an AUC from 0.76 to 0.86."""
     rng = np.random.default_rng(0)
-    y = rng.random(n_rows) < 0.3
+    y = rng.random(n_rows) < base_rate
     scores = np.empty((n_models, n_rows))
     for own, skill in zip(scores, rng.uniform(1, 1.5, n_models), strict=True):
         own[:] = 1 / (1 + np.exp(0.7 - skill * y - rng.standard_normal(n_rows)))
@@ -22,33 +22,48 @@ def named(scores):
     return {f"model {i}": own for i, own in enumerate(scores)}
 
 
-def front_job():
+def front_job(name, y, scores, target, objectives=OBJECTIVES, weights=None):
     import moocore
     from sklearn.metrics import precision_recall_curve
 
-    y, scores = predictions(100, 100_000)
-
     def ours(workers):
-        front = fc.pareto(fc.sweep(y, named(scores)), OBJECTIVES, workers=workers)
-        return front.to_frame()[list(OBJECTIVES)].to_numpy()
+        swept = fc.sweep(y, named(scores), sample_weight=weights, workers=workers)
+        return fc.pareto(swept, objectives).to_frame()[list(objectives)].to_numpy()
+
+    def curve(model):
+        precision, recall, thresholds = precision_recall_curve(y, model, sample_weight=weights)
+        # Each curve ends with a point (precision 1, recall 0) that belongs to no threshold.
+        columns = {"precision": precision[:-1], "recall": recall[:-1], "threshold": thresholds}
+        return np.column_stack([columns[name] for name in objectives])
 
     def peer():
-        # Each curve ends with a point (precision 1, recall 0) that belongs to no threshold.
-        points = np.concatenate([np.column_stack(precision_recall_curve(y, own)[:2])[:-1] for own in scores])
-        return points[moocore.is_nondominated(points, maximise=True, keep_weakly=True)]
+        points = np.concatenate([curve(model) for model in scores])
+        higher = [better == "higher" for better in objectives.values()]
+        return points[moocore.is_nondominated(points, maximise=higher, keep_weakly=True)]
 
-    def agree(found, expected):
-        return sorted(found.tolist()) == sorted(expected.tolist())
+    def agree(front, expected):
+        return np.array_equal(front[np.lexsort(front.T)], expected[np.lexsort(expected.T)])
 
     return Job(
-        "Front of a sweep, 100 models × 10⁵ rows",
-        "precision_recall_curve, moocore",
-        10,
-        scores,
-        ours,
-        peer,
-        agree,
+        f"Front of a sweep, {name}", "precision_recall_curve, moocore", target, scores, ours, peer, agree, 1.2
     )
+
+
+def one_model_jobs(n_rows=10**7):
+    y, scores = predictions(1, n_rows)
+    rare_y, rare_scores = predictions(1, n_rows, 0.005)
+    weights = (
+        np.random.default_rng(1).integers(1, 1000, n_rows) / 64
+    )  # scikit-learn's sums of these are exact
+    yield front_job("one model × 10⁷ rows", y, scores, 8)
+    yield front_job("one model × 10⁷ rows, two decimals", y, scores.round(2), 8)
+    yield front_job("one model × 10⁷ rows, float32", y, scores.astype(np.float32), 8)
+    yield front_job("one model × 10⁷ rows, 0.5% positive", rare_y, rare_scores, 8)
+    yield front_job("one model × 10⁷ rows, weighted", y, scores, 8, weights=weights)
+    yield front_job(
+        "one model × 10⁷ rows, three objectives", y, scores, 8, OBJECTIVES | {"threshold": "lower"}
+    )
+    yield front_job("one model × 10⁶ rows", y[: 10**6], scores[:, : 10**6], None)
 
 
 def guarantee_job():
@@ -104,6 +119,7 @@ def bootstrap_job():
 
 
 def jobs():
-    yield front_job()
+    yield front_job("100 models × 10⁵ rows", *predictions(100, 100_000), 10)
+    yield from one_model_jobs()
     yield guarantee_job()
     yield bootstrap_job()

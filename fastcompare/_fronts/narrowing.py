@@ -10,14 +10,16 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fastcompare._files.table import Table, stack
 from fastcompare._fronts.question import Question
 from fastcompare._present.narrative import MOST_NAMED, N_AT_EACH_END, Roster
-from fastcompare._stats.curves import curve_mask
+from fastcompare._stats.curves import outlast_neighbours
 from fastcompare._stats.dominance import pareto_mask
 from fastcompare._stats.dominance_routes import grouped_layers
+from fastcompare._stats.threads import run
 
 SAMPLE_ROWS = 50_000  # dominated rows kept for the figure
 NAMED_ROWS = 8  # rows with a missing objective kept for the summary
@@ -77,12 +79,16 @@ def narrow(
     everyone = n_compared == len(frame)
     chosen = slice(None) if everyone else np.flatnonzero(compared)
     compared_columns = [column[chosen] for column in columns]
-    costs = question.costs(compared_columns)
+    contenders: slice | NDArray[np.intp] = slice(None)
+    if curves and not question.by and question.depth == 1:
+        contenders = outlast_neighbours(compared_columns, question.signs)
+    costs = question.costs([column[contenders] for column in compared_columns])
     groups = question.groups(table)[chosen] if question.by else None
-    kept, layers = first_layers(costs, groups, question.depth, workers, curves)
+    kept, layers = first_layers(costs, groups, question.depth, workers)
+    kept = kept if isinstance(contenders, slice) else contenders[kept]
     positions = kept if isinstance(chosen, slice) else chosen[kept]
 
-    rows = _copied(table, positions)
+    rows = _copied(table, positions, workers)
     for name, column in zip(question.objectives, columns, strict=True):
         if frame[name].dtype.kind not in "biuf":  # what "1,234" means was settled by the whole column
             rows.frame[name] = column[positions]
@@ -157,11 +163,10 @@ def first_layers(
     groups: NDArray[np.intp] | None,
     depth: int,
     workers: int | None,
-    curves: bool = False,
 ) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     """Return the positions, in order, of the rows in each group's first `depth` layers, and their layers."""
     if groups is None and depth == 1:
-        front = np.flatnonzero(curve_mask(costs) if curves else pareto_mask(costs, workers=workers))
+        front = np.flatnonzero(pareto_mask(costs, workers=workers))
         return front, np.zeros(len(front), np.int64)
     groups = np.zeros(len(costs), np.intp) if groups is None else groups
     layers, left = np.full(len(costs), depth), np.argsort(groups, kind="stable")
@@ -194,15 +199,25 @@ def _count_placeholders(
     return counts
 
 
-def taken(table: Table, positions: Sequence[int] | NDArray[np.intp]) -> Table:
-    """Return some rows of a table, by position."""
-    return table.with_frame(table.frame.take(positions))
+def taken(table: Table, positions: Sequence[int] | NDArray[np.intp], workers: int | None = 1) -> Table:
+    """Return some rows of a table, by position. Very many are taken a column to a thread."""
+    frame = table.frame
+    if len(positions) <= MERGED_ROWS:
+        return table.with_frame(frame.take(positions))
+
+    def of_column(cells: pd.Series) -> pd.Series:
+        return pd.Series(cells.array.take(positions), dtype=cells.dtype, copy=False)
+
+    columns = run(of_column, [cells for _, cells in frame.items()], workers, "Copying")
+    rows = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    rows.index, rows.columns, rows.attrs = frame.index.take(positions), frame.columns, frame.attrs
+    return table.with_frame(rows)
 
 
-def _copied(table: Table, positions: Sequence[int] | NDArray[np.intp]) -> Table:
+def _copied(table: Table, positions: Sequence[int] | NDArray[np.intp], workers: int | None = 1) -> Table:
     """Return rows that outlast the piece's buffer. To take every row, pandas would make a view."""
     is_whole = len(positions) == len(table.frame)
-    return table.with_frame(table.frame.copy()) if is_whole else taken(table, positions)
+    return table.with_frame(table.frame.copy()) if is_whole else taken(table, positions, workers)
 
 
 def _stride(n_rows: int, most: int) -> int:

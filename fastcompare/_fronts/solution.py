@@ -39,7 +39,14 @@ class Solution:
         """The survivors that thinning leaves: by group, by layer, then best on the first objective first."""
         question, rows, layers = self.question, self.survivors.rows, self.survivors.layers
         costs, fronts = question.costs(question.read(rows)), question.groups(rows) * len(layers) + layers
-        order = np.lexsort([self.source.name_order(rows), *costs.T[::-1], fronts])
+        order = np.lexsort([costs[:, 0], fronts])
+        # The other objectives, and the names, which are slow to sort, matter only where the first one ties.
+        leading, is_repeat = costs[:, 0].take(order), np.zeros(len(order) + 1, bool)
+        is_repeat[1:-1] = leading[1:] == leading[:-1]
+        if len(tied := np.flatnonzero(is_repeat[:-1] | is_repeat[1:])):
+            some = order[tied]
+            names = self.source.name_order(taken(rows, some, self.workers))
+            order[tied] = some[np.lexsort([names, *costs[some].T[::-1], fronts[some]])]
         if self.tolerance is None or not len(order):
             return read_only(order)
         boxes = _box_corners(costs, question.values(rows) * question.signs, self.tolerance)
@@ -73,7 +80,7 @@ class Solution:
 
     def rows(self, most: int | None = None) -> Table:
         """Return the first rows that were kept."""
-        return taken(self.survivors.rows, self.kept[:most])
+        return taken(self.survivors.rows, self.kept[:most], self.workers)
 
     def labels(self) -> list[str]:
         """Name each row that was kept."""

@@ -1,8 +1,48 @@
-"""Loops along a model's thresholds: confusion counts, dominated neighbours and bootstrap statistics."""
+"""Loops along a model's thresholds: a sample sort, confusion counts and bootstrap statistics."""
 
 import numpy as np
 
 from fastcompare._kernels.jit import In1, In2, Out1, Out2, kernel
+
+
+@kernel
+def choose_piles(
+    scores: In1[np.float64],
+    is_positive: In1[np.bool_],
+    weights: In1[np.float64],
+    tops: In1[np.float64],
+    piles: Out1[np.uint16],
+    sizes: Out1[np.int64],
+    totals: Out1[np.float64],
+) -> None:
+    """Write each row's pile, and add the row to that pile's size and weight. `weights` may be empty.
+
+    A row's slab is the first whose top it does not pass. `tops` rise to infinity, and number a power of two.
+    Each slab has four piles: the positives and negatives below its top, and those at its top or of no weight.
+    """
+    slabs, step = np.zeros(len(scores), np.uint32), np.uint32(len(tops) // 2)
+    while step:  # a binary search, level by level so that it has no branches
+        for row in range(len(scores)):
+            slabs[row] += step * (tops[np.uint32(slabs[row] + step - 1)] < scores[row])
+        step = np.uint32(step // 2)
+    for row in range(len(scores)):
+        weight = weights[row] if len(weights) else 1.0
+        is_settled = (scores[row] == tops[slabs[row]]) | (weight == 0)
+        pile = np.uint16(4 * slabs[row] + 2 * is_settled + (not is_positive[row]))
+        piles[row] = pile
+        sizes[pile] += 1
+        totals[pile] += weight
+
+
+@kernel
+def deal(
+    values: In1[np.float64], piles: In1[np.uint16], places: Out1[np.int64], dealt: Out1[np.float64]
+) -> None:
+    """Write each value to the next place of its pile."""
+    for row in range(len(values)):
+        place = places[piles[row]]
+        dealt[np.uint64(place)] = values[row]
+        places[piles[row]] = place + 1
 
 
 @kernel
@@ -30,22 +70,6 @@ def merge_classes(
         i += take_positive
         j += not take_positive
     return n_distinct
-
-
-@kernel
-def drop_beaten_neighbours(costs: In2[np.float64], left: Out1[np.int64]) -> int:
-    """Write the rows that neither neighbour dominates, without branching, and return their number."""
-    n_left, beaten_by_last = 0, False
-    for row in range(len(costs)):
-        following = min(row + 1, len(costs) - 1)
-        falls = rises = False
-        for column in range(costs.shape[1]):
-            falls |= costs[following, column] < costs[row, column]
-            rises |= costs[following, column] > costs[row, column]
-        left[n_left] = row
-        n_left += not (beaten_by_last | (falls > rises))
-        beaten_by_last = rises > falls
-    return n_left
 
 
 @kernel

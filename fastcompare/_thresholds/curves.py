@@ -1,6 +1,6 @@
 """Labels and each model's scores, and the table of their counts, which is only ever built in pieces."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcompare._stats.curves import Classes, Floats, confusion_counts, split_classes, stacked_counts
-from fastcompare._stats.threads import spans
+from fastcompare._stats.curves import BLOCK_ROWS, Classes, Floats, confusion_counts, stacked_counts
+from fastcompare._stats.threads import run, spans
 from fastcompare._stats.unchanged import changed_input, checksum
-from fastcompare._thresholds.metrics import COUNTS, Counts, Metrics
+from fastcompare._thresholds.metrics import ROW_COUNTS, Counts, Metrics
 
 PIECE_ROWS = 2**19
+FINISHED_ROWS = 2**15  # the steps of a metric stay in cache
 MOST_THREADS = 4  # by default, because each holds a piece in memory
 
 Curve = tuple[NDArray[np.int32], Floats, Floats, Floats]  # each candidate's model, threshold, tp and fp
@@ -29,10 +30,9 @@ class Curves:
     among the `n_given` labels that the user gave.
     """
 
-    is_positive: NDArray[np.bool_]
+    classes: Classes
     scores: dict[str, NDArray[Any]]
     thresholds: Floats | None
-    weights: Floats | None
     metrics: Metrics
     models: pd.DataFrame
     units: NDArray[np.integer] | None = None
@@ -45,9 +45,13 @@ class Curves:
         """The columns of the whole table."""
         return pd.Index(["candidate", "threshold", *self.metrics.names, *self.models.columns])
 
-    @cached_property
-    def classes(self) -> Classes:
-        return split_classes(self.is_positive, self.weights)
+    @property
+    def is_positive(self) -> NDArray[np.bool_]:
+        return self.classes.is_positive
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.classes.weights
 
     @cached_property
     def names(self) -> pd.CategoricalDtype:
@@ -60,7 +64,7 @@ class Curves:
 
     @property
     def row_weights(self) -> Floats:
-        return np.ones(len(self.is_positive)) if self.classes.weights is None else self.classes.weights
+        return np.ones(len(self.is_positive)) if self.weights is None else self.weights
 
     @cached_property
     def unit_numbers(self) -> NDArray[np.intp]:
@@ -88,9 +92,9 @@ class Curves:
             return self.weights is not None
         return not np.allclose(np.bincount(self.tested, self.weights)[self.tested], 1)
 
-    def scores_of(self, name: str) -> NDArray[Any]:
+    def scores_of(self, name: str, workers: int | None = 1) -> NDArray[Any]:
         """Return a model's scores, if they are still as they were given."""
-        if name in self.checksums and checksum(self.scores[name]) != self.checksums[name]:
+        if name in self.checksums and checksum(self.scores[name], workers) != self.checksums[name]:
             raise changed_input()
         return self.scores[name]
 
@@ -98,6 +102,11 @@ class Curves:
         """Cut the models into runs whose table is of a handy size."""
         longest = max(len(self.is_positive), 0 if self.thresholds is None else len(self.thresholds))
         return spans(len(self.scores), PIECE_ROWS // longest)
+
+    def threads(self, workers: int | None) -> tuple[int | None, int | None]:
+        """Return the workers for the batches and for each one: a few long models take them all in turn."""
+        in_turn = len(self.is_positive) > BLOCK_ROWS and len(self.scores) < MOST_THREADS
+        return (1, workers) if in_turn else (workers, 1)
 
     def curve(self, model: int, thresholds: Floats | None) -> Curve:
         """Count one model at some thresholds."""
@@ -119,21 +128,45 @@ class Curves:
                 piece[column] = self.metrics.compute(column, counts)
         return pd.DataFrame(piece, copy=False)
 
-    def piece_of(self, models: slice, columns: Sequence[Hashable] = ()) -> pd.DataFrame:
+    def piece_of(
+        self, models: slice, columns: Sequence[Hashable] = (), workers: int | None = 1
+    ) -> pd.DataFrame:
         """Return the piece that holds a run of models."""
-        scores = [self.scores_of(name) for name in self.names.categories[models]]
-        sizes, counts = stacked_counts(scores, self.classes, self.thresholds)
-        codes = np.arange(models.start, models.stop, dtype=np.int32).repeat(sizes)
-        return self.piece([(codes, *counts)], columns)
+        return self.count(models, workers)[1](slice(0, None), columns)
 
-    def finish(self, piece: pd.DataFrame, columns: Sequence[Hashable] | None = None) -> pd.DataFrame:
+    def count(
+        self, models: slice, workers: int | None
+    ) -> tuple[int, Callable[[slice, Sequence[Hashable]], pd.DataFrame]]:
+        """Count a run of models. Return how many rows they have, and what makes a piece of some of them."""
+        scores = [self.scores_of(name, workers) for name in self.names.categories[models]]
+        sizes, counts = stacked_counts(scores, self.classes, self.thresholds, workers)
+        codes, ends = np.arange(models.start, models.stop, dtype=np.int32), np.append(0, sizes.cumsum())
+
+        def piece(rows: slice, columns: Sequence[Hashable]) -> pd.DataFrame:
+            owners = codes.repeat(np.diff(ends.clip(rows.start, rows.stop)))
+            return self.piece([(owners, *counts[:, rows])], columns)
+
+        return int(ends[-1]), piece
+
+    def finish(
+        self, piece: pd.DataFrame, columns: Sequence[Hashable] | None = None, workers: int | None = 1
+    ) -> pd.DataFrame:
         """Return a piece as the user sees it: with all columns, names as text and counts as integers."""
-        curve = piece["candidate"].cat.codes, piece["threshold"], piece["tp"], piece["fp"]
-        wanted = self.columns if columns is None else columns
-        rows = self.piece([tuple(part.to_numpy() for part in curve)], wanted)
-        if "candidate" in rows:
-            rows["candidate"] = self.names.categories.take(curve[0])
-        for column in [*COUNTS, "flagged"] if self.weights is None else []:
-            if column in rows:
-                rows[column] = rows[column].to_numpy().astype(np.int64)
-        return rows
+        columns = list(self.columns) if columns is None else columns
+        models, tp, fp = piece["candidate"].array.codes, piece["tp"].to_numpy(), piece["fp"].to_numpy()
+        wanted = dict.fromkeys(["candidate", "threshold", "tp", "fp", *columns])
+        whole = ROW_COUNTS if self.weights is None else ()
+        metrics = [name for name in wanted if name in self.metrics.names]
+        rows: dict[Hashable, Any] = {
+            name: np.empty(len(tp), np.int64 if name in whole else np.float64) for name in metrics
+        }
+
+        def fill(block: slice) -> None:
+            counts = Counts(tp[block], fp[block], self.classes.positives, self.classes.negatives)
+            for name in metrics:
+                rows[name][block] = self.metrics.compute(name, counts)
+
+        run(fill, spans(len(tp), FINISHED_ROWS), workers, "Scoring")
+        rows |= {name: self.models[name].array.take(models) for name in wanted if name in self.models.columns}
+        rows |= {"candidate": self.names.categories.take(models), "threshold": piece["threshold"].to_numpy()}
+        return pd.DataFrame({name: rows[name] for name in wanted}, copy=False)

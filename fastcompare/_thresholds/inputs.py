@@ -99,7 +99,9 @@ def _by_name(columns: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
     return {str(name): values for name, values in columns}
 
 
-def model_scores(scores: Any, y_true: Any, n_rows: int) -> tuple[dict[str, NDArray[Any]], dict[str, int]]:
+def model_scores(
+    scores: Any, y_true: Any, n_rows: int, workers: int | None
+) -> tuple[dict[str, NDArray[Any]], dict[str, int]]:
     """Return each model's scores by name, read-only, and the checksums of those too many to copy.
 
     They come from a mapping, a table with a column each, or one sequence.
@@ -113,7 +115,7 @@ def model_scores(scores: Any, y_true: Any, n_rows: int) -> tuple[dict[str, NDArr
     if len(checked) * n_rows <= COPIED_VALUES:
         return {name: read_only(values.copy()) for name, values in checked.items()}, {}
     views = {name: read_only(values.view()) for name, values in checked.items()}
-    return views, {name: checksum(values) for name, values in views.items()}
+    return views, {name: checksum(values, workers) for name, values in views.items()}
 
 
 def wanted_scores(scores: Any, names: Iterable[str], n_models: int) -> dict[str, NDArray[Any]]:
@@ -145,13 +147,15 @@ def check_weights(sample_weight: ArrayLike | None, is_positive: NDArray[np.bool_
     """Return a weight for each row, or None."""
     if sample_weight is None:
         return None
-    weights = _row_numbers(sample_weight, "sample_weight", len(is_positive)).astype(np.float64)
-    if (bad := (weights < 0) | (weights > 1e50)).any():
-        place = one_column(sample_weight, "sample_weight").row_place(row := int(bad.argmax()))
+    weights = _row_numbers(sample_weight, "sample_weight", len(is_positive)).astype(np.float64, copy=False)
+    lightest = weights.min()
+    if lightest < 0 or weights.max() > 1e50:
+        row = int(((weights < 0) | (weights > 1e50)).argmax())
+        place = one_column(sample_weight, "sample_weight").row_place(row)
         raise InputError(
             f"The weight in {place} is {weights[row]}. Give weights from 0 to 1e50.", "bad-value"
         )
-    if not (weights[is_positive].any() and weights[~is_positive].any()):
+    if lightest == 0 and not all(((weights > 0) & side).any() for side in (is_positive, ~is_positive)):
         raise InputError("One class has no weight at all. A sweep needs rows of two classes.", "too-few")
     return weights
 

@@ -1,6 +1,7 @@
 """Settles which rows are positive. A label that may mean something else stops the sweep."""
 
 from collections.abc import Collection
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +12,31 @@ from fastcompare._errors import Fix, InputError, listed, option, quoted
 from fastcompare._files.frames import distinct_text
 from fastcompare._files.table import Table
 from fastcompare._names import as_list, plain_name
+from fastcompare._stats.curves import BLOCK_ROWS
+from fastcompare._stats.threads import run, spans
 from fastcompare._stats.unchanged import checksum
 
 _UNKNOWN = {"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-", ".", "unknown", "missing"}
 
 
-def positive_rows(
-    y_true: ArrayLike | Table, positive: Any, negatives: Collection[Any] = ()
-) -> tuple[NDArray[np.bool_], Any]:
-    """Mark the positive rows, and return their label: a tuple, if there are several.
+class Labels(NamedTuple):
+    """Which rows are positive, their label (a tuple, if there are several), and the other labels."""
 
-    Every other label is negative. `negatives` are those of an earlier sample, whose `positive` this is.
-    """
-    codes, labels, places = _distinct_labels(y_true)
+    is_positive: NDArray[np.bool_]
+    positive: Any
+    negatives: tuple[Any, ...]
+
+
+def positive_rows(y_true: ArrayLike | Table, positive: Any) -> tuple[NDArray[np.bool_], Any]:
+    """Mark the positive rows, and return their label, as `read_labels` does."""
+    return read_labels(y_true, positive)[:2]
+
+
+def read_labels(
+    y_true: ArrayLike | Table, positive: Any, negatives: Collection[Any] = (), workers: int | None = 1
+) -> Labels:
+    """Tell the positive rows from the rest. `negatives` are those of an earlier sample with this positive."""
+    codes, labels, places = _distinct_labels(y_true, workers)
     known = listed(sorted(map(quoted, labels)), len(labels))
     meanings = [_meaning(label) for label in labels]
     wanted = {_meaning(label): label for label in as_list(positive)}
@@ -58,13 +71,9 @@ def positive_rows(
     if len(present) == len(labels):
         raise InputError(f"Every label is positive: {known}. A sweep needs rows of two classes.", "too-few")
     chosen = tuple(labels[code] for code in present)
-    return np.isin(codes, present), chosen if len(chosen) > 1 else chosen[0]
-
-
-def negative_labels(y_true: ArrayLike | Table, is_positive: NDArray[np.bool_]) -> tuple[Any, ...]:
-    """Return the labels of the other rows, in the order of their text."""
-    cells = one_column(y_true, "y_true").frame.iloc[:, 0]
-    return tuple(sorted(cells[~is_positive].drop_duplicates().tolist(), key=str))
+    others = sorted((label for code, label in enumerate(labels) if code not in present), key=str)
+    is_positive = reduce(np.logical_or, (codes == code for code in present))
+    return Labels(is_positive, chosen if len(chosen) > 1 else chosen[0], tuple(others))
 
 
 def one_column(values: Any, name: str) -> Table:
@@ -95,24 +104,39 @@ class IndexChecksum(NamedTuple):
     in_any_order: int
 
 
-def index_checksum(values: object) -> IndexChecksum | None:
+def index_checksum(values: object, workers: int | None = 1) -> IndexChecksum | None:
     if not isinstance(values, pd.Series | pd.DataFrame):
         return None
-    hashes = pd.util.hash_pandas_object(values.index).to_numpy()
-    return IndexChecksum(checksum(hashes), int(hashes.sum()))
+
+    def of_block(rows: slice) -> tuple[int, int]:
+        hashes = pd.util.hash_pandas_object(values.index[rows]).to_numpy()
+        return checksum(hashes), int(hashes.sum())
+
+    blocks = np.array(run(of_block, spans(len(values), BLOCK_ROWS), workers, "Reading"), np.uint64).reshape(
+        -1, 2
+    )
+    return IndexChecksum(checksum(blocks), int(blocks[:, 1].sum()))
 
 
-def _distinct_labels(y_true: ArrayLike | Table) -> tuple[NDArray[np.intp], list[Any], list[str]]:
+def _distinct_labels(
+    y_true: ArrayLike | Table, workers: int | None
+) -> tuple[NDArray[Any], list[Any], list[str]]:
     """Return each row's code, the labels, and where each first occurs."""
     table = one_column(y_true, "y_true")
     cells = table.frame.iloc[:, 0]
     if not len(cells):
         raise InputError("There are no labels. Give one for each scored row.", "too-few")
-    codes, texts = distinct_text(cells)
-    if (blank := np.array([not text.strip() for text in texts])[codes]).any():
-        place = table.row_place(int(blank.argmax()))
-        raise InputError(f"The label in {place} is missing. Fill it in, or leave the row out.", "bad-value")
-    firsts = np.flatnonzero(~pd.Series(codes).duplicated().to_numpy())
+    if (codes := _codes_of_two(cells, workers)) is not None:
+        firsts = np.array([0, codes.argmax()])
+    else:
+        codes = distinct_text(cells)[0]
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    for first, text in zip(firsts, distinct_text(cells.iloc[firsts])[1], strict=True):
+        if not text.strip():
+            raise InputError(
+                f"The label in {table.row_place(first)} is missing. Fill it in, or leave the row out.",
+                "bad-value",
+            )
     labels = cells.iloc[firsts].tolist()
     if len(labels) < 2:
         raise InputError(
@@ -120,6 +144,22 @@ def _distinct_labels(y_true: ArrayLike | Table) -> tuple[NDArray[np.intp], list[
             "too-few",
         )
     return codes, labels, [table.row_place(int(first)) for first in firsts]
+
+
+def _codes_of_two(cells: pd.Series, workers: int | None) -> NDArray[Any] | None:
+    """Number the rows by label if a long column has just two, since comparing is quicker than hashing."""
+    if len(cells) <= BLOCK_ROWS or cells.dtype == object or cells.hasnans:
+        return None
+
+    def rows_like(row: int) -> NDArray[np.bool_]:
+        def mark(block: slice) -> NDArray[np.bool_]:
+            return np.asarray(cells.array[block] == cells.array[row], bool)
+
+        return np.concatenate(run(mark, spans(len(cells), 4 * BLOCK_ROWS), workers, "Reading"))
+
+    is_first = rows_like(0)
+    is_second = rows_like(int(is_first.argmin()))
+    return is_second.view(np.uint8) if (is_first != is_second).all() else None
 
 
 def _meaning(label: Any) -> str:

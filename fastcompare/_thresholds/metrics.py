@@ -14,6 +14,7 @@ from fastcompare._errors import InputError, option, quoted
 from fastcompare._stats.curves import Floats
 
 COUNTS = ("tp", "fp", "fn", "tn")
+ROW_COUNTS = (*COUNTS, "flagged")
 _HIGHER = ("tp", "tn", "precision", "recall", "specificity", "accuracy", "f1", "fbeta", "mcc")
 _LOWER = ("fp", "fn", "flagged", "cost", "n_variables", "fit_time")
 DIRECTIONS: dict[Hashable, str] = {**dict.fromkeys(_HIGHER, "higher"), **dict.fromkeys(_LOWER, "lower")}

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastcompare._errors import Fix, InputError, counted, listed, option, quoted
 from fastcompare._files.table import Table, stack
 from fastcompare._fronts.choice import needs_grid
-from fastcompare._fronts.narrowing import SAMPLE_ROWS, Survivors, merge_stream, narrow
+from fastcompare._fronts.narrowing import SAMPLE_ROWS, Survivors, merge, merge_stream, narrow
 from fastcompare._fronts.question import Question
 from fastcompare._fronts.sources import HeldOut, Resampler, Source
 from fastcompare._present.words.sweeps import SEEN_BEFORE, class_text
@@ -20,17 +20,16 @@ from fastcompare._progress import track
 from fastcompare._scores.limits import Limit
 from fastcompare._scores.rows import members, sorted_codes
 from fastcompare._stats.bootstrap import bin_scores
-from fastcompare._stats.curves import Floats, comparable
+from fastcompare._stats.curves import BLOCK_ROWS, Floats, comparable, split_classes
 from fastcompare._stats.threads import run, spans
 from fastcompare._thresholds.curves import MOST_THREADS, Curves
 from fastcompare._thresholds.flags import Flags
 from fastcompare._thresholds.inputs import check_aligned, check_order, check_weights, wanted_scores
-from fastcompare._thresholds.labels import IndexChecksum, index_checksum, positive_rows
-from fastcompare._thresholds.metrics import COUNTS, DIRECTIONS, Counts
+from fastcompare._thresholds.labels import IndexChecksum, index_checksum, read_labels
+from fastcompare._thresholds.metrics import COUNTS, DIRECTIONS, ROW_COUNTS, Counts
 
 MOST_ROWS = 5 * 10**7
 PIECES_AT_ONCE = 32
-ROW_COUNTS = (*COUNTS, "flagged")
 SEPARATOR = " @ "
 NOTHING = "flag nothing"
 
@@ -112,20 +111,28 @@ class SweepSource(Curves, Source):
 
     def _swept_survivors(self, question: Question, workers: int | None) -> Survivors:
         batches = self.batches()
-        n_sampled = max(SAMPLE_ROWS // len(batches), 1)
+        across, within = self.threads(workers)
 
         def narrowed(models: slice) -> Survivors:
-            piece = Table(self.piece_of(models, question.columns))
-            return narrow(piece, question, 1, curves=True, n_sampled=n_sampled)
+            n_rows, piece = self.count(models, within)
+            share = n_rows * len(batches) // 16 + 1  # so that 16 cores have a block each
+            blocks = spans(n_rows, min(max(share, BLOCK_ROWS), 4 * BLOCK_ROWS))
+            n_sampled = max(SAMPLE_ROWS // (len(batches) * len(blocks)), 1)
+
+            def of_block(rows: slice) -> Survivors:
+                block = Table(piece(rows, question.columns))
+                return narrow(block, question, 1, curves=True, n_sampled=n_sampled)
+
+            return merge(run(of_block, blocks, within, "Filtering"), question, within)
 
         def parts() -> Iterator[Survivors]:
             with track("Sweeping", len(batches)) as advance:
                 for some in spans(len(batches), PIECES_AT_ONCE):
-                    yield from run(narrowed, batches[some], workers, "Counting", MOST_THREADS)
+                    yield from run(narrowed, batches[some], across, "Counting", MOST_THREADS)
                     advance(some.stop - some.start)
 
         best = merge_stream(parts(), question, workers)
-        return replace(best, rows=Table(self.finish(best.rows.frame).set_axis(best.positions)))
+        return replace(best, rows=Table(self.finish(best.rows.frame, None, workers).set_axis(best.positions)))
 
     def _with_idle_winners(self, swept: Survivors, question: Question) -> Survivors:
         """Add each idle model that no survivor, and no idle model before it, matches on every objective."""
@@ -173,8 +180,9 @@ class SweepSource(Curves, Source):
                 "too-large",
                 [Fix("To sweep fewer thresholds", {"thresholds": 99})],
             )
-        pieces = run(self.piece_of, self.batches(), self.workers, "Counting")
-        return Table(self.finish(pd.concat(pieces), columns))
+        across, within = self.threads(self.workers)
+        pieces = run(partial(self.piece_of, workers=within), self.batches(), across, "Counting")
+        return Table(self.finish(pd.concat(pieces), columns, self.workers))
 
     def overview(self, n_rows: int) -> pd.DataFrame:
         """Return the whole table or, if it is longer, rows spread evenly over its models and thresholds."""
@@ -241,7 +249,7 @@ class SweepSource(Curves, Source):
         return Flags(
             flagged=flagged,
             is_positive=self.is_positive,
-            weights=self.classes.weights,
+            weights=self.weights,
             units=None if self.units is None else self.unit_numbers,
             rows=rows,
             n_given=self.n_given or len(scores),
@@ -271,7 +279,7 @@ class SweepSource(Curves, Source):
     def held_out(
         self, rows: pd.DataFrame, y_true: ArrayLike, scores: Any, sample_weight: ArrayLike | None = None
     ) -> HeldOut:
-        is_positive, _ = positive_rows(y_true, self.positive, self.negatives)
+        is_positive = read_labels(y_true, self.positive, self.negatives).is_positive
         if self.is_weighted and sample_weight is None:
             raise InputError(
                 f"The front was weighted, so give the held-out rows' {option('sample_weight')} too.",
@@ -282,9 +290,8 @@ class SweepSource(Curves, Source):
         check_order(sample_weight, "The weights", y_true)
         later = replace(
             self,
-            is_positive=is_positive,
+            classes=split_classes(is_positive, check_weights(sample_weight, is_positive)),
             scores={name: named.get(name, np.empty(0)) for name in self.scores},
-            weights=check_weights(sample_weight, is_positive),
             units=None,
             checksums={},
             tested=None,

@@ -22,7 +22,7 @@ from fastcompare._names import match_column
 from fastcompare._present.figures.options import FigureOptions, Highlight
 from fastcompare._present.words.sweeps import SweepNarrative
 from fastcompare._result import Result, read_only
-from fastcompare._stats.curves import Floats
+from fastcompare._stats.curves import Floats, split_classes
 from fastcompare._stats.threads import check_workers
 from fastcompare._thresholds.choice import SweepFront
 from fastcompare._thresholds.inputs import (
@@ -33,7 +33,7 @@ from fastcompare._thresholds.inputs import (
     model_columns,
     model_scores,
 )
-from fastcompare._thresholds.labels import index_checksum, negative_labels, positive_rows
+from fastcompare._thresholds.labels import index_checksum, read_labels
 from fastcompare._thresholds.metrics import check_metrics
 from fastcompare._thresholds.source import SweepSource
 
@@ -183,8 +183,8 @@ def sweep(
     """
     check_workers(workers)
     cuts, offered = check_thresholds(thresholds), check_metrics(beta, costs, metrics)
-    is_positive, label = positive_rows(y_true, positive)
-    named, checksums = model_scores(scores, y_true, len(is_positive))
+    is_positive, label, negatives = read_labels(y_true, positive, workers=workers)
+    named, checksums = model_scores(scores, y_true, len(is_positive), workers)
     check_order(sample_weight, "The weights", y_true)
     check_order(groups, "The groups", y_true)
     notes = list(scores.notes) if isinstance(scores, Table) else []
@@ -196,19 +196,18 @@ def sweep(
                 f"not. {option('thresholds', 'all')} covers their whole range."
             )
     source = SweepSource(
-        is_positive=is_positive,
+        classes=split_classes(is_positive, check_weights(sample_weight, is_positive), workers),
         positive=label,
-        negatives=negative_labels(y_true, is_positive),
+        negatives=negatives,
         scores=named,
         thresholds=cuts,
-        weights=check_weights(sample_weight, is_positive),
         metrics=offered,
         models=model_columns(models, list(named)),
         workers=workers,
         notes=tuple(notes),
         units=check_groups(groups, len(is_positive)),
         checksums=checksums,
-        index_checksum=index_checksum(y_true),
+        index_checksum=index_checksum(y_true, workers),
     )
     column, count = Counter(source.columns).most_common(1)[0]
     if count > 1:

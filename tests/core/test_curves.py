@@ -1,12 +1,15 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from fastcompare._stats import curves
 from fastcompare._stats.bootstrap import bin_scores, distances_to_front, draws, weighted_means
 from fastcompare._stats.checks import unit_seeds
-from fastcompare._stats.curves import confusion_counts, curve_mask, split_classes, stacked_counts
+from fastcompare._stats.curves import confusion_counts, outlast_neighbours, split_classes, stacked_counts
 from tests import naive
 
 VALUES = st.sampled_from([-np.inf, -1.5, -0.0, 0.0, 0.25, 0.3, 1.0, 7.0, np.inf])
@@ -20,18 +23,31 @@ def columns(rows):
     return labels, scores, weights.astype(float)
 
 
-@given(ROWS, st.none() | CUTS, st.booleans())
-def test_confusion_counts(rows, cuts, weighted):
+@given(ROWS, st.none() | CUTS, st.booleans(), st.sampled_from([2, 9, 100]), st.sampled_from(["f4", "f8"]))
+def test_confusion_counts(rows, cuts, weighted, block_rows, dtype):
     labels, scores, weights = columns(rows)
-    weights = weights if weighted else np.ones(len(rows))
-    thresholds, *counts = confusion_counts(scores, split_classes(labels, weights if weighted else None), cuts)
+    scores, weights = scores.astype(dtype), weights if weighted else np.ones(len(rows))
+    with mock.patch.object(curves, "BLOCK_ROWS", block_rows):  # more rows go through the sample sort
+        classes = split_classes(labels, weights if weighted else None, 2)
+        thresholds, *counts = confusion_counts(scores, classes, cuts, 2)
     assert np.array_equal(thresholds, np.unique(scores[weights > 0]) if cuts is None else cuts)
-    assert np.array_equal(counts, naive.confusion_counts(labels, scores, thresholds, weights))
+    assert np.array_equal(counts, naive.confusion_counts(labels, scores, thresholds.astype(dtype), weights))
 
 
-@given(COSTS)
-def test_curve_mask(costs):
-    assert np.array_equal(curve_mask(costs), naive.pareto_mask(costs))
+@given(COSTS, arrays(float, 3, elements=st.sampled_from([-1, 1])))
+def test_the_rows_that_outlast_their_neighbours(costs, signs):
+    signs = signs[: costs.shape[1]]
+    pairs = [naive.pareto_mask(costs[row : row + 2]) for row in range(len(costs))]
+    expected = [row for row, pair in enumerate(pairs) if pair[0] and (row == 0 or pairs[row - 1][1])]
+    assert outlast_neighbours(list((costs * signs).T), signs).tolist() == expected
+
+
+def test_weights_that_sum_to_one_are_rounded_alike_in_any_order():
+    rng = np.random.default_rng(0)
+    weights, labels = rng.dirichlet(np.ones(1000)), rng.random(1000) < 0.5
+    expected = split_classes(labels, weights).weights
+    for order in (rng.permutation(1000) for _ in range(20)):
+        assert np.array_equal(split_classes(labels[order], weights[order]).weights, expected[order])
 
 
 @given(ROWS, CUTS, CUTS)

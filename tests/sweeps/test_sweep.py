@@ -121,6 +121,44 @@ def test_the_front_is_that_of_the_whole_table(predictions, monkeypatch, objectiv
         assert np.array_equal(getattr(front, name), getattr(expected, name))
 
 
+@pytest.fixture(scope="module")
+def long_predictions():
+    rng = np.random.default_rng(0)
+    y = rng.random(600_000) < 0.3
+    return y, np.maximum(y + rng.standard_normal(len(y)), 0), rng.integers(4, size=len(y))
+
+
+@pytest.mark.parametrize(("digits", "is_weighted"), [(17, False), (5, True), (1, False)])
+def test_a_long_sweep_in_any_order_on_any_threads(long_predictions, digits, is_weighted):
+    y, scores, weights = long_predictions
+    scores, weights = scores.round(digits), weights if is_weighted else np.ones(len(y))
+    first, second = (
+        fc.pareto(
+            fc.sweep(
+                y[::way], scores[::way], sample_weight=weights[::way] if is_weighted else None, workers=n
+            ),
+            PR,
+        )
+        for way, n in [(1, 1), (-1, 3)]
+    )
+    points = np.column_stack(metrics.precision_recall_curve(y, scores, sample_weight=weights)[:2])[:-1]
+    assert np.array_equal(first.mask, fc.core.pareto_mask(points, maximize=True))
+    assert np.array_equal(first.to_frame()[list(PR)], points[first.mask][::-1])
+    assert first.to_frame().equals(second.to_frame())
+    assert np.array_equal(first.others, second.others)
+
+
+@pytest.mark.parametrize("dtype", ["str", "category", "int8", "Int64", "float32"])
+def test_long_labels_of_any_type(dtype):
+    y = np.append(np.ones(300_000, int), [0, 0, 1])
+    assert fc.sweep(pd.Series(y).astype(dtype), y / 2, thresholds=[0.5]).to_frame()["tp"].item() == y.sum()
+    y[-1] = 2
+    with refused("roles-needed"):
+        fc.sweep(pd.Series(y).astype(dtype), y / 2)
+    with refused("bad-value"):
+        fc.sweep(pd.Series(y).astype(dtype).where(y < 2), y / 2)
+
+
 def test_labels_are_short_distinct_and_flag_the_same_rows():
     scores = np.append(0.123456789 + np.arange(3) * 1e-9, [-1 / 3, 2 / 3, 0.57, 1e-30, 0, np.inf])
     front = fc.pareto(fc.sweep(np.arange(9) % 2, {"a@b": scores}), {"tp": "higher"}, depth=9)
