@@ -43,7 +43,9 @@ def long_job(name, table, is_pandas=True, **options):
         else:
             means = table.group_by("model").agg(pl.mean(*OBJECTIVES))
         points = means.select(*OBJECTIVES).to_numpy()
-        return means.filter(moocore.is_nondominated(points, maximise=[True, False], keep_weakly=True))["model"]
+        return means.filter(moocore.is_nondominated(points, maximise=[True, False], keep_weakly=True))[
+            "model"
+        ]
 
     name = f"Front of a long table, {name}"
     return Job(name, "Polars and moocore", 0.5, None, ours, peer, lambda a, b: set(a) == set(b))
@@ -69,7 +71,9 @@ def jobs():
     yield long_job("50,000 × 30, from Polars", long_table(50_000, 30), is_pandas=False)
     yield long_job("1,500 × 1,000, shuffled", long_table(1500, 1000, is_shuffled=True))
     yield long_job("300,000 × 5", long_table(300_000, 5))
-    by_metric = long_table(25_000, 30).unpivot(list(OBJECTIVES), index=["model", "dataset"], variable_name="metric")
+    by_metric = long_table(25_000, 30).unpivot(
+        list(OBJECTIVES), index=["model", "dataset"], variable_name="metric"
+    )
     yield long_job("25,000 × 30 × 2 metrics", by_metric, metric="metric", score="value")
     for n_objectives, dtype in [(2, "float64"), (3, "float64"), (3, "float32"), (5, "float64")]:
         yield plain_job(n_objectives, dtype)

@@ -16,13 +16,13 @@ from fastcompare._fronts.question import Question
 from fastcompare._fronts.sources import Resampler, TableSource, with_column_names
 from fastcompare._names import FOLD, RUN, is_named
 from fastcompare._scores.aggregate import combine
-from fastcompare._scores.blocks import Averaging, Blocks, gather_blocks
+from fastcompare._scores.blocks import Averaging, Blocks, gather_blocks, lay_out
 from fastcompare._scores.columns import dataset_columns, fold_and_seed_columns, measured_columns
 from fastcompare._scores.declared import Declared
 from fastcompare._scores.repeats import pooling_notes
 from fastcompare._scores.roles import Roles
-from fastcompare._scores.rows import sorted_codes
-from fastcompare._scores.runs import spanned
+from fastcompare._scores.rows import by_column
+from fastcompare._scores.runs import Floats, spanned
 
 _COMBINED = {"mean": "mean", "median": "median", "geometric-mean": "geometric mean", "rank": "mean rank"}
 
@@ -154,27 +154,30 @@ class Averaged(TableSource):
     def _prepare(self, table: Table) -> Table:
         table = self.averaging.reshape.apply(table)[0]
         table = with_column_names(table, [*self.names, *self.averaging.datasets, *self.question.columns])
-        return average(table, self.averaging, self.question, Declared()).table
+        return average(table, self.averaging, self.question, Declared(), 1).table
 
 
-def average(table: Table, averaging: Averaging, question: Question, facts: Declared) -> Averaged:
+def average(
+    table: Table, averaging: Averaging, question: Question, facts: Declared, workers: int | None
+) -> Averaged:
     """Average each candidate's rows within each dataset, and combine the datasets, which count equally."""
     frame = table.frame
     roles = _roles(frame, averaging, question)
     table.check_filled(question.columns)
-    owners = sorted_codes(frame, [*question.by, *averaging.candidates])
-    firsts = np.unique(owners, return_index=True)[1]
-    combined = frame.take(firsts).reset_index(drop=True)
+    scores = {name: table.numbers(name) for name in question.objectives}
+    with_gaps = {name for name, values in scores.items() if np.isnan(values.min())}
+    layout = lay_out(table, roles, not with_gaps and averaging.baseline is None, workers)
+    firsts, combined = layout.firsts, layout.heads.copy(deep=False)
+    keys = [*question.by, *averaging.candidates]
     bounded = {limit.column for limit in question.limits if limit.sign not in ("==", "!=")}
     measured = {*measured_columns(frame, roles.datasets), *question.objectives}
     measured |= {name for name in bounded if frame[name].dtype.kind == "O" and name not in roles.datasets}
     varying: dict[Hashable, NDArray[Any]] = {}
-    for name in frame.columns.drop(
-        [key for key in (*question.by, *averaging.candidates) if key not in measured]
-    ):
-        values = table.numbers(name) if name in measured else distinct_text(frame[name])[0]
-        has_gaps = name in question.objectives and np.isnan(values).any()
-        if not has_gaps and np.array_equal(values, values[firsts][owners], equal_nan=True):
+    for name in frame.columns.drop([key for key in keys if key not in measured]):
+        if name in measured:
+            values = scores[name] if name in scores else table.numbers(name)
+        is_fixed = name in keys or _describes(values if name in measured else frame[name], layout.leaders)
+        if is_fixed and name not in with_gaps:
             if name in measured and frame[name].dtype.kind == "O":
                 combined[name] = values[firsts]
             continue  # it describes the candidate, as a size does
@@ -189,15 +192,18 @@ def average(table: Table, averaging: Averaging, question: Question, facts: Decla
             )
         else:
             del combined[name]
-    blocks = gather_blocks(table, varying, owners, roles, averaging, question.objectives, facts.raced)
+    blocks = gather_blocks(layout, varying, averaging, question.objectives, facts.raced, workers)
     everything = np.ones((1, blocks.n_blocks.max()))
-    for name, scores in blocks.scores.items():
-        combined[name] = combine(everything, scores, blocks.n_blocks, averaging.aggregate.get(name, "mean"))[
-            0
-        ]
+
+    def combine_all(name: Hashable) -> Floats:
+        how = averaging.aggregate.get(name, "mean")
+        return combine(everything, blocks.scores[name], blocks.n_blocks, how)[0]
+
+    for name, values in zip(varying, by_column(combine_all, list(varying), len(frame), workers), strict=True):
+        combined[name] = values
     if blocks.left_out.any():
         for name in question.objectives.keys() - varying:
-            combined[name] = np.where(blocks.left_out, np.nan, table.numbers(name)[firsts])
+            combined[name] = np.where(blocks.left_out, np.nan, scores[name][firsts])
     return Averaged(
         table=Table(combined, table.notes if facts.scores else (*table.notes, *pooling_notes(frame, roles))),
         names=averaging.candidates,
@@ -209,6 +215,17 @@ def average(table: Table, averaging: Averaging, question: Question, facts: Decla
         roles=roles,
         blocks=blocks,
     )
+
+
+def _describes(cells: NDArray[Any] | pd.Series, leaders: NDArray[np.intp]) -> bool:
+    """Say whether numbers, or a column as text, are the same in each row as in its candidate's first."""
+
+    def is_like(some: NDArray[Any] | pd.Series, places: Any) -> bool:
+        values = distinct_text(some)[0] if isinstance(some, pd.Series) else some
+        return np.array_equal(values, values.take(places), equal_nan=True)
+
+    # The last row usually settles it.
+    return is_like(cells.take([leaders[-1], len(leaders) - 1]), [0, 0]) and is_like(cells, leaders)
 
 
 def _roles(frame: pd.DataFrame, averaging: Averaging, question: Question) -> Roles:

@@ -10,16 +10,15 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from fastcompare._files.table import Table, stack
 from fastcompare._fronts.question import Question
 from fastcompare._present.narrative import MOST_NAMED, N_AT_EACH_END, Roster
+from fastcompare._scores.rows import taken
 from fastcompare._stats.curves import outlast_neighbours
 from fastcompare._stats.dominance import pareto_mask
 from fastcompare._stats.dominance_routes import grouped_layers
-from fastcompare._stats.threads import run
 
 SAMPLE_ROWS = 50_000  # dominated rows kept for the figure
 NAMED_ROWS = 8  # rows with a missing objective kept for the summary
@@ -197,21 +196,6 @@ def _count_placeholders(
         elif least in (-1, 0):
             counts[j] = [np.count_nonzero(marks) for marks in (column == -1, column == 0, column > 0)]
     return counts
-
-
-def taken(table: Table, positions: Sequence[int] | NDArray[np.intp], workers: int | None = 1) -> Table:
-    """Return some rows of a table, by position. Very many are taken a column to a thread."""
-    frame = table.frame
-    if len(positions) <= MERGED_ROWS:
-        return table.with_frame(frame.take(positions))
-
-    def of_column(cells: pd.Series) -> pd.Series:
-        return pd.Series(cells.array.take(positions), dtype=cells.dtype, copy=False)
-
-    columns = run(of_column, [cells for _, cells in frame.items()], workers, "Copying")
-    rows = pd.DataFrame(dict(enumerate(columns)), copy=False)
-    rows.index, rows.columns, rows.attrs = frame.index.take(positions), frame.columns, frame.attrs
-    return table.with_frame(rows)
 
 
 def _copied(table: Table, positions: Sequence[int] | NDArray[np.intp], workers: int | None = 1) -> Table:

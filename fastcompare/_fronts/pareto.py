@@ -162,13 +162,13 @@ def pareto(
         head = head.with_frame(without_bookkeeping(head.frame))
         if reshape.is_needed(head.frame.columns):
             pieces = make_source(table=head, names=(), by=()).pieces()
-            head, candidates, datasets = reshape.apply(stack(list(pieces)))
+            head, candidates, datasets = reshape.apply(stack(list(pieces)), workers)
             make_source = TableSource
         question = ask(head.frame.columns)
         _check_declared(head.frame, question, facts)
-        names = tuple(match_columns(head.frame.columns, name, "name")) or _distinct_names(
-            head.frame, question
-        )
+        names = tuple(match_columns(head.frame.columns, name, "name"))
+        if not names and candidates is None:
+            names = _distinct_names(head.frame, question)
         source = make_source(
             table=head, names=names, by=question.by, directions=facts.better, grid_models=facts.models
         )
@@ -187,7 +187,7 @@ def pareto(
                 summary_rows,
                 reshape,
             )
-            source = average(stack(list(source.pieces())), averaging, question, facts)
+            source = average(stack(list(source.pieces())), averaging, question, facts, workers)
         solution = find_front(source, question, boxes(question), workers)
         if where and not solution.survivors.n_rows:
             raise InputError(f"No row meets {option('where')}.", "too-few")
@@ -199,7 +199,7 @@ def pareto(
 
     def front_of_any(opened: Table | TableChunks) -> Front:
         if isinstance(opened, Table):
-            return front_of(opened, Resident)
+            return front_of(opened, Resident if candidate is None else TableSource)  # means are copies
         head = opened.first.with_frame(opened.first.frame.head(JUDGED_ROWS).copy())
         return front_of(replace(keep, where=None)(head), partial(Stream, chunks=opened))
 

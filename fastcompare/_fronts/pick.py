@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from fastcompare._errors import Fix, InputError, check_choice, option, quoted
 from fastcompare._files.table import Table
-from fastcompare._fronts.narrowing import narrow, taken
+from fastcompare._fronts.narrowing import narrow
 from fastcompare._fronts.question import Question
 from fastcompare._fronts.solution import Solution, find_front
 from fastcompare._names import match_column
 from fastcompare._present.words.fronts import stated, why_empty
 from fastcompare._scores.limits import Limit
+from fastcompare._scores.rows import taken
 from fastcompare._stats.curves import Floats
 
 DECIMALS = 12  # scaled objectives that agree this far are tied

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from fastcompare._errors import Fix, InputError, option, quoted
 from fastcompare._files.table import Table, stack
-from fastcompare._fronts.narrowing import Survivors, taken
+from fastcompare._fronts.narrowing import Survivors
 from fastcompare._fronts.question import Question, row_names
 from fastcompare._fronts.sources import Source
 from fastcompare._present.narrative import MOST_NAMED, N_AT_EACH_END
 from fastcompare._result import read_only
-from fastcompare._scores.rows import members
+from fastcompare._scores.rows import members, taken
 from fastcompare._stats.curves import Floats
 from fastcompare._stats.dominance import pareto_mask
 

@@ -73,9 +73,14 @@ def _medians(times: Floats, blocks: Floats, n_blocks: Codes) -> Floats:
     return medians
 
 
+def _sampled(values: NDArray[Any]) -> NDArray[Any]:
+    """Return evenly spaced columns, fewer than 2,000."""
+    return values[:, :: max(1, values.shape[1] // 1000)]
+
+
 def dataset_scales(values: NDArray[Any]) -> NDArray[np.float64]:
     """Return the size of a typical score on each dataset, which no one candidate's blow-up can move."""
-    sizes = abs(values[:, :: max(1, values.shape[1] // 1000)].astype(np.float64))
+    sizes = abs(_sampled(values).astype(np.float64))
     sizes[np.isinf(sizes)] = np.nan
     middle = (np.count_nonzero(sizes == sizes, axis=1) - 1) // 2
     return np.nan_to_num(np.sort(sizes, axis=1)[np.arange(len(sizes)), middle])
@@ -103,7 +108,8 @@ def dominant_in_groups(values: Floats, groups: list[Codes], name: Hashable) -> t
     """Return the first `dominant_dataset` of any group of columns, screening equal groups together."""
     for size in sorted({len(group) for group in groups}):
         stack = np.array([group for group in groups if len(group) == size])
-        scales = dataset_scales(values[:, stack].reshape(-1, size)).reshape(len(values), -1)
+        sample = values.take(_sampled(stack), axis=1)
+        scales = dataset_scales(sample.reshape(-1, sample.shape[2])).reshape(len(values), -1)
         top, least = scales.max(axis=0), np.where(scales > 0, scales, np.inf).min(axis=0)
         with np.errstate(over="ignore"):
             total = scales.sum(axis=0)

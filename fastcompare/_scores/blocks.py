@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from fastcompare._scores.gaps import GapRule, GapTally, Settled, gap_fixes, race
 from fastcompare._scores.placement import Placement, place_rows
 from fastcompare._scores.reshape import Reshape
 from fastcompare._scores.roles import Roles
-from fastcompare._scores.rows import compound_name, in_group, members, sorted_codes
+from fastcompare._scores.rows import by_column, compound_name, first_rows, in_group, members, sorted_codes
 from fastcompare._scores.runs import EPSILON, Codes, Floats, Mask, RawScores
 from fastcompare._scores.summaries import datasets_to_keep
 
@@ -66,99 +67,138 @@ class _Batch:
     """Some rows of the table, placed: one group's, or those of all groups side by side."""
 
     group: str | None
-    rows: Codes
+    rows: Codes | slice
     placed: Placement
+
+    def first_rows(self, codes: Codes) -> Codes:
+        """Return the table's first row with each code. The codes are numbered in order of appearance."""
+        firsts = first_rows(codes[: codes.argmax() + 1])
+        return firsts if isinstance(self.rows, slice) else self.rows[firsts]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A long table's rows, placed. The candidates are numbered in the order of their groups and names."""
+
+    table: Table
+    roles: Roles
+    batches: list[_Batch]
+    slots: list[Codes]  # by batch: the number of each of its candidates
+    by_name: list[Codes]  # by batch: the place of each of its datasets among all, sorted
+    firsts: Codes  # each candidate's first row
+    heads: pd.DataFrame  # and a copy of its cells
+    leaders: Codes  # for each row, the first of its candidate
+
+
+def lay_out(table: Table, roles: Roles, is_plain: bool, workers: int | None) -> Layout:
+    """Place each group's rows. Only a table that `is_plain`, with no gap or baseline, may be one batch."""
+    frame = table.frame
+    if roles.groups:
+        groups = sorted_codes(frame, roles.groups)
+        batches = _as_one_batch(table, roles, groups, workers) if is_plain and roles.datasets else []
+        batches = batches or _group_by_group(table, roles, groups)
+    else:
+        batches = [_Batch(None, slice(None), place_rows(table, roles, True, workers))]
+
+    def by_batch(codes: Codes, rows: list[Codes]) -> list[Codes]:
+        return np.split(codes, np.cumsum(list(map(len, rows)))[:-1])
+
+    rows = [batch.first_rows(batch.placed.owners[batch.placed.folds]) for batch in batches]
+    datasets = frame[list(roles.datasets)].take(np.concatenate(rows))
+    by_name = by_batch(sorted_codes(datasets, roles.datasets), rows)
+    rows = [batch.first_rows(batch.placed.columns) for batch in batches]
+    leaders = np.empty(len(frame), np.intp)
+    for batch, firsts in zip(batches, rows, strict=True):
+        leaders[batch.rows] = firsts[batch.placed.columns]
+    heads = frame.take(firsts := np.concatenate(rows))
+    slots = sorted_codes(heads, [*roles.groups, *roles.candidates])
+    order = first_rows(slots)
+    heads = heads.take(order).reset_index(drop=True).copy()
+    return Layout(table, roles, batches, by_batch(slots, rows), by_name, firsts[order], heads, leaders)
 
 
 def gather_blocks(
-    table: Table,
+    layout: Layout,
     columns: Mapping[Hashable, Floats],
-    owners: Codes,
-    roles: Roles,
     averaging: Averaging,
     objectives: Mapping[Hashable, str],
     raced: bool,
+    workers: int | None,
 ) -> Blocks:
-    """Lay out the columns that vary within a candidate. `owners` numbers each row's candidate and group."""
-    frame = table.frame
-    row_groups, by_name = sorted_codes(frame, roles.groups), sorted_codes(frame, roles.datasets)
-    width, n_candidates = by_name.max() + 1, owners.max() + 1
-    pairs = pd.unique(row_groups * width + by_name)
-    n_blocks = np.bincount(pairs // width).max()
+    """Lay out the columns that vary within a candidate."""
+    frame, roles = layout.table.frame, layout.roles
+    n_blocks, n_candidates = max(map(len, layout.by_name)), len(layout.firsts)
     if n_blocks * n_candidates > max(10**7, 20 * len(frame)):
         raise InputError(
             f"The candidates share almost no datasets. Check the column in {option('dataset')}.", "too-large"
         )
     blocks = Blocks(
         {name: np.zeros((n_blocks, n_candidates)) for name in columns},
-        _value_of_each(owners, row_groups, n_candidates),
+        sorted_codes(layout.heads, roles.groups),
         np.zeros(n_candidates, np.intp),
         np.zeros(n_candidates, bool),
-    )
-    has_gaps = any(np.isnan(columns[name]).any() for name in objectives if name in columns)
-    is_crossed = bool(roles.groups and roles.datasets) and len(pairs) == width * (row_groups.max() + 1)
-    batches = (
-        _as_one_batch(table, roles) if is_crossed and not has_gaps and averaging.baseline is None else []
     )
     is_unlabelled = not (roles.datasets or any(fold_and_seed_columns(frame, roles.columns)))
     # An objective that describes the candidates has no empty cell, but a missing row is still its gap.
     laid_out = dict.fromkeys(objectives, np.zeros(len(frame))) | dict(columns)
     judged: dict[tuple[Hashable, ...], tuple[Mask, tuple[str, ...]]] = {}
-    leading, better = next(iter(objectives.items()))
+    better = next(iter(objectives.values()))
     notes: list[str] = []
     n_runs: list[int] = []
-    for batch in batches or _group_by_group(table, roles, row_groups):
+
+    def add(batch: _Batch, slots: Codes, places: Codes) -> None:
         placed = batch.placed
-        with in_group(batch.group):
-            if raced and not placed.counts.all():
-                raise race_error()
-            if is_unlabelled:
-                _check_even(placed)
-            raws = {
-                name: placed.spread(values[batch.rows], EPSILON, name) for name, values in laid_out.items()
-            }
-            names = tuple(placed.datasets.tolist())
-            if names not in judged:  # groups with the same datasets have the same summaries among them
-                judged[names] = datasets_to_keep(raws[leading], better, averaging.summary_rows)
-            is_kept, dropped = judged[names]
-            raws = {name: raw.of_datasets(is_kept) for name, raw in raws.items()}
-            settled, left_out = _settled(raws, averaging, objectives, roles.over_folds)
-            first = settled.columns[0]
-            places = _value_of_each(placed.owners[placed.folds], by_name[batch.rows], len(placed.datasets))
-            order = np.argsort(places[placed.datasets.get_indexer(first.datasets)])
-            slots = _value_of_each(placed.columns, owners[batch.rows], len(placed.candidates))
-            blocks.n_blocks[slots], blocks.left_out[slots] = len(order), left_out
-            groups = members(blocks.groups[slots])
-            for name, stored in blocks.scores.items():
-                means, behind = _means(settled, raws[name], objectives, left_out)
-                how = averaging.aggregate.get(name)
-                if (
-                    how is None
-                    and not roles.over_folds
-                    and (dominant := dominant_in_groups(means, groups, name))
-                ):
-                    blocks.dominant.setdefault(name, (first.datasets[dominant[0]], dominant[1]))
-                for group in groups if how == "rank" else [np.arange(len(slots))]:
-                    ready = prepared(
-                        means[:, group], how or "mean", name, None if behind is None else behind[:, group]
-                    )
-                    stored[: len(order), slots[group]] = ready[order]
+        for_each = partial(by_column, n_rows=len(placed.columns), workers=workers)
+        if raced and not placed.counts.all():
+            raise race_error()
+        if is_unlabelled:
+            _check_even(placed)
+        spread = for_each(
+            lambda name: placed.spread(laid_out[name][batch.rows], EPSILON, name), list(laid_out)
+        )
+        names = tuple(placed.datasets.tolist())
+        if names not in judged:  # groups with the same datasets have the same summaries among them
+            judged[names] = datasets_to_keep(spread[0], better, averaging.summary_rows)
+        is_kept, dropped = judged[names]
+        raws = {raw.score: raw.of_datasets(is_kept) for raw in spread}
+        settled, left_out = _settled(raws, averaging, objectives, roles.over_folds)
+        first = settled.columns[0]
+        order = np.argsort(places[placed.datasets.get_indexer(first.datasets)])
+        blocks.n_blocks[slots], blocks.left_out[slots] = len(order), left_out
+        in_order = np.argsort(slots)  # so that a sample of the candidates does not follow the rows' order
+        groups = [in_order[group] for group in members(blocks.groups[slots[in_order]])]
+
+        def store(name: Hashable) -> tuple[int, float] | None:
+            means, behind = _means(settled, raws[name], objectives, left_out)
+            how = averaging.aggregate.get(name)
+            for group in groups if how == "rank" else [slice(None)]:
+                ready = prepared(
+                    means[:, group], how or "mean", name, None if behind is None else behind[:, group]
+                )
+                blocks.scores[name][: len(order), slots[group]] = ready[order]
+            return None if how or roles.over_folds else dominant_in_groups(means, groups, name)
+
+        for name, dominant in zip(columns, for_each(store, list(columns)), strict=True):
+            if dominant:
+                blocks.dominant.setdefault(name, (first.datasets[dominant[0]], dominant[1]))
         blocks.names += first.datasets.tolist()
         blocks.tally += settled.tally
-        n_runs += first.run_counts()
-        notes += [
-            note if batch.group is None else f"{batch.group}: {note}" for note in (*dropped, *settled.notes)
-        ]
+        n_runs.extend(first.run_counts())
+        prefix = "" if batch.group is None else f"{batch.group}: "
+        notes.extend(prefix + note for note in (*dropped, *settled.notes))
+
+    for batch, slots, places in zip(layout.batches, layout.slots, layout.by_name, strict=True):
+        with in_group(batch.group):
+            add(batch, slots, places)
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"Other groups have {counted(len(notes) - _MOST_NOTES, 'such note')}."]
+    blocks.scores = {name: scores[: blocks.n_blocks.max()] for name, scores in blocks.scores.items()}
     return replace(
         blocks, names=list(dict.fromkeys(blocks.names)), n_runs=(min(n_runs), max(n_runs)), notes=tuple(notes)
     )
 
 
 def _group_by_group(table: Table, roles: Roles, row_groups: Codes) -> list[_Batch]:
-    if not roles.groups:
-        return [_Batch(None, np.arange(len(row_groups)), place_rows(table, roles, allow_blanks=True))]
     batches = []
     for rows in members(row_groups):
         group = table.with_frame(table.frame.take(rows))
@@ -168,14 +208,18 @@ def _group_by_group(table: Table, roles: Roles, row_groups: Codes) -> list[_Batc
     return batches
 
 
-def _as_one_batch(table: Table, roles: Roles) -> list[_Batch]:
+def _as_one_batch(table: Table, roles: Roles, groups: Codes, workers: int | None) -> list[_Batch]:
     """Place all groups' candidates side by side if none lacks a row, which is far faster for many groups."""
+    datasets = sorted_codes(table.frame, roles.datasets)
+    width = datasets.max() + 1
+    if len(pd.unique(groups * width + datasets)) < width * (groups.max() + 1):
+        return []
     together = replace(roles, candidates=list(dict.fromkeys([*roles.groups, *roles.candidates])))
     try:
-        placed = place_rows(table, together, allow_blanks=True)
+        placed = place_rows(table, together, True, workers)
     except InputError:  # which may not hold within a group, and otherwise is raised there, with its name
         return []
-    return [_Batch(None, np.arange(len(table.frame)), placed)] if placed.counts.all() else []
+    return [_Batch(None, slice(None), placed)] if placed.counts.all() else []
 
 
 def _settled(
@@ -227,9 +271,9 @@ def _means(
                 np.where(absent, worse.reduce(means, axis=1, keepdims=True), means),
                 np.where(absent, last, 0),
             )
-        means = np.where(left_out, np.nan, means)
     # One gap voids them all, or a resample that missed it would average over the easy rest.
-    return np.where(np.isnan(means).any(axis=0), np.nan, means), behind
+    is_void = np.isnan(means).any(axis=0) | (left_out & (raw.score in objectives))
+    return np.where(is_void, np.nan, means) if is_void.any() else means, behind
 
 
 def _check_even(placed: Placement) -> None:
@@ -244,10 +288,3 @@ def _check_even(placed: Placement) -> None:
             "roles-needed",
             [Fix("If a column names datasets or folds", {"dataset": ...})],
         )
-
-
-def _value_of_each(codes: Codes, values: Codes, n_codes: int) -> Codes:
-    """Return the value that goes with each code."""
-    each = np.empty(n_codes, np.intp)
-    each[codes] = values
-    return each

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from fastcompare._names import plain_name
 from fastcompare._scores.columns import fold_and_seed_columns
 from fastcompare._scores.repeats import check_can_average, first_clash, repeated_rows
 from fastcompare._scores.roles import Roles
-from fastcompare._scores.rows import INDEX, key_codes, sorted_codes
+from fastcompare._scores.rows import INDEX, by_column, key_codes, sorted_codes
 from fastcompare._scores.runs import Codes, RawScores, starts
 from fastcompare._scores.searches import check_one_stage, check_trials_match
 
@@ -89,14 +89,14 @@ class Placement:
 
     def spread(self, scores: NDArray[Any], resolution: float, column: Hashable) -> RawScores:
         """Lay out one of the table's columns as runs × candidates."""
-        rows, expected = self.folds, None
+        cells, expected = self.cells, None
         depths = self.counts.max(axis=1)
         folds = np.repeat(np.arange(len(depths)), depths)
         shape = len(folds), len(self.candidates)
         if len(folds) > len(depths):
             _check_filled(len(scores), shape)
             firsts = starts(folds)
-            rows = firsts[self.folds] + _places_by_value(self.cells, scores)
+            cells = (firsts[self.folds] + _places_by_value(cells, scores)) * shape[1] + self.columns
             expected = (np.arange(len(folds)) - firsts[folds])[:, None] < np.maximum(self.counts, 1)[folds]
         is_full = len(scores) == shape[0] * shape[1]
         if not is_full and scores.dtype.kind != "f":
@@ -105,10 +105,10 @@ class Placement:
                 "bad-value",
             )
         values = np.empty(shape, scores.dtype) if is_full else np.full(shape, np.nan)
-        values[rows, self.columns] = scores
+        values.ravel()[cells] = scores
 
         def place(row: int, candidate: int) -> str:
-            there = np.flatnonzero((rows == row) & (self.columns == candidate))
+            there = np.flatnonzero(cells == row * shape[1] + candidate)
             if len(there):
                 return self.table.row_place(there[0])
             other = self.table.row_place(int(np.argmax(self.folds == folds[row])))
@@ -132,11 +132,13 @@ class Placement:
         return None
 
 
-def place_rows(table: Table, roles: Roles, allow_blanks: bool = False) -> Placement:
+def place_rows(table: Table, roles: Roles, allow_blanks: bool = False, workers: int | None = 1) -> Placement:
     """Place the rows of a long table, dividing each dataset into its folds if it has several rows."""
     frame = table.frame
-    rows, datasets = key_codes(table, roles.datasets, allow_blanks)
-    columns, candidates = key_codes(table, roles.candidates, allow_blanks)
+    numbered = partial(key_codes, table, allow_blanks=allow_blanks)
+    (rows, datasets), (columns, candidates) = by_column(
+        numbered, [roles.datasets, roles.candidates], len(frame), workers
+    )
     check_one_stage(frame, columns)
     check_trials_match(frame, roles.candidates, columns)
     whole = Placement(table, rows, columns, np.arange(len(datasets)), datasets, candidates)

@@ -13,7 +13,16 @@ from fastcompare._names import DATASET, FOLD, RUN, STEP, find_column, is_named, 
 from fastcompare._scores.columns import score_columns
 from fastcompare._scores.repeats import repeated_rows
 from fastcompare._scores.roles import Roles
-from fastcompare._scores.rows import free_name, key_codes, longer, sorted_codes, varies_within
+from fastcompare._scores.rows import (
+    first_rows,
+    free_name,
+    key_codes,
+    longer,
+    renumbered,
+    sorted_codes,
+    taken,
+    varies_within,
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Reshape:
     def is_needed(self, columns: pd.Index) -> bool:
         return self.metric is not None or bool(self._spread(columns))
 
-    def apply(self, table: Table) -> tuple[Table, Any, Any]:
+    def apply(self, table: Table, workers: int | None = 1) -> tuple[Table, Any, Any]:
         """Return the table, and the columns that then name its candidates and its datasets."""
         columns = table.frame.columns
         if not self.is_needed(columns):
@@ -52,7 +61,7 @@ class Reshape:
                 match_column(columns, self.score, "score"),
             )
             roles = Roles(datasets, candidates, pd.Series([score], [score]), groups, metric)
-            return _wider(table, roles), candidates, datasets
+            return _wider(table, roles, workers), candidates, datasets
         if bool(candidates) == bool(datasets):
             raise InputError(
                 f"{quoted(self._spread(columns)[0])} stands for several columns. Name what the rows are, and "
@@ -63,8 +72,8 @@ class Reshape:
                     Fix("If each row is a dataset, and those columns are candidates", {"dataset": ...}),
                 ],
             )
-        taken = [*candidates, *datasets, *groups]
-        scores = {name: score_columns(columns, name, taken, "objectives") for name in self._spread(columns)}
+        naming = [*candidates, *datasets, *groups]
+        scores = {name: score_columns(columns, name, naming, "objectives") for name in self._spread(columns)}
         names = free_name("dataset" if candidates else "candidate", columns)
         return longer(table, names, scores), candidates or [names], datasets or [names]
 
@@ -74,22 +83,25 @@ class Reshape:
         return [name for name in texts if find_column(columns, name, "objectives") is None]
 
 
-def _wider(table: Table, roles: Roles) -> Table:
+def _wider(table: Table, roles: Roles, workers: int | None) -> Table:
     """Give each metric a column, and join the rows of each run."""
     frame, score = table.frame, roles.scores.index[0]
     others = frame.columns.difference([*roles.columns, roles.metric], sort=False)
     runs = sorted_codes(
-        frame, [*roles.naming, *(name for name in others if is_named(name, DATASET, FOLD, RUN, STEP))]
+        frame,
+        [*roles.naming, *(name for name in others if is_named(name, DATASET, FOLD, RUN, STEP))],
+        workers,
     )
     codes, metrics = key_codes(table, [roles.metric])
     cells = runs * len(metrics) + codes
-    if not pd.Index(cells).is_unique:
+    if renumbered(cells).max() + 1 < len(cells):
         error = repeated_rows(table, roles, cells, "the same metric of one candidate's run")
         raise InputError(
             error.cause, error.code, [fix for fix in error.fixes if "average" not in fix.options]
         )
     values = np.full((runs.max() + 1, len(metrics)), np.nan)
-    values[runs, codes] = table.numbers(score)
+    values.ravel()[cells] = table.numbers(score)
     varying = [name for name in others if name in metrics or varies_within(frame, name, runs)]
-    rows = frame.drop(columns=[roles.metric, score, *varying]).take(np.unique(runs, return_index=True)[1])
+    labels = table.with_frame(frame.drop(columns=[roles.metric, score, *varying]))
+    rows = taken(labels, first_rows(runs), workers).frame
     return table.with_frame(pd.concat([rows, pd.DataFrame(values, rows.index, metrics.rename(None))], axis=1))

@@ -1,8 +1,9 @@
 """Names, numbers, filters and reshapes the rows of a table."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,14 @@ from fastcompare._files.table import Table
 from fastcompare._names import plain_name
 from fastcompare._scores.limits import parse_limits
 from fastcompare._scores.runs import Codes
+from fastcompare._stats.threads import run
+
+_Unit = TypeVar("_Unit")
+_Answer = TypeVar("_Answer")
 
 INDEX = "(index)"
+_LONG = 2**16  # so many rows pay for a thread
+_FEW_NAMES = 1024  # a hash table that starts with room for every row misses the cache
 
 
 def with_index_columns(table: Table) -> tuple[Table, list[Hashable]]:
@@ -81,6 +88,49 @@ def free_name(name: str, columns: Collection[Hashable]) -> str:
     return name
 
 
+def factorize(cells: pd.Series, **options: bool) -> tuple[Codes, pd.Index]:
+    """Do as `pandas.factorize`, also for lists and dictionaries, such as a search's parameters."""
+    if cells.dtype == np.int64:
+        codes, numbers = pd.factorize(cells.to_numpy(), size_hint=_FEW_NAMES, **options)
+        return codes, pd.Index(numbers)
+    try:
+        return pd.factorize(cells, **options)
+    except TypeError:
+        return pd.factorize(cells.map(str), **options)
+
+
+def by_column(
+    work: Callable[[_Unit], _Answer], columns: Sequence[_Unit], n_rows: int, workers: int | None
+) -> list[_Answer]:
+    """Work on each column: on several threads, if they are long. An error is always the first column's."""
+    if n_rows > _LONG:
+        with suppress(InputError):
+            return run(work, columns, workers, "Reading")
+    return list(map(work, columns))
+
+
+def taken(table: Table, positions: Sequence[int] | Codes, workers: int | None = 1) -> Table:
+    """Return some rows of a table, by position."""
+    frame = table.frame
+    if len(positions) <= 4 * _LONG:
+        return table.with_frame(frame.take(positions))
+
+    def of_column(cells: pd.Series) -> pd.Series:
+        return pd.Series(cells.array.take(positions), dtype=cells.dtype, copy=False)
+
+    columns = run(of_column, [cells for _, cells in frame.items()], workers, "Copying")
+    rows = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(positions)), copy=False)
+    rows.index, rows.columns, rows.attrs = frame.index.take(positions), frame.columns, frame.attrs
+    return table.with_frame(rows)
+
+
+def first_rows(codes: Codes) -> Codes:
+    """Return where each of the codes 0, 1, 2, ... first occurs."""
+    firsts = np.full(codes.max(initial=-1) + 1, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    return firsts
+
+
 def key_codes(
     table: Table, columns: Sequence[Hashable], allow_blanks: bool = False
 ) -> tuple[Codes, pd.Index]:
@@ -94,10 +144,7 @@ def key_codes(
     if not columns:
         return codes, pd.Index(["all rows"])
     for column in columns:
-        try:
-            column_codes, names = pd.factorize(frame[column])
-        except TypeError:  # lists and dictionaries, such as a search's parameters
-            column_codes, names = pd.factorize(frame[column].map(str))
+        column_codes, names = factorize(frame[column])
         if column_codes.min() < 0 and str(column).startswith("param_"):  # a grid's setting of None
             column_codes, names = pd.factorize(frame[column].astype(object).fillna("None"))
         if column_codes.min() < 0:
@@ -114,8 +161,8 @@ def key_codes(
             return column_codes, pd.Index(
                 np.asarray(names) if names.dtype == "category" else names, name=column
             )
-        codes = pd.factorize(codes * (len(names) + 1) + column_codes + 1)[0]
-    firsts = frame[list(columns)].iloc[np.unique(codes, return_index=True)[1]]
+        codes = pd.factorize(codes * (len(names) + 1) + column_codes + 1, size_hint=_FEW_NAMES)[0]
+    firsts = frame[list(columns)].iloc[first_rows(codes)]
     names = pd.Index(map(compound_name, firsts.itertuples(index=False)), name=compound_name(columns))
     if not names.is_unique:
         twice = names[names.duplicated()][0]
@@ -123,16 +170,21 @@ def key_codes(
     return codes, names
 
 
-def sorted_codes(frame: pd.DataFrame, keys: Sequence[Hashable]) -> Codes:
+def sorted_codes(frame: pd.DataFrame, keys: Sequence[Hashable], workers: int | None = 1) -> Codes:
     """Number the distinct values of some columns in sorted order. An empty cell is a value like any other."""
-    codes = np.zeros(len(frame), np.intp)
-    for key in keys:
-        try:
-            column, distinct = pd.factorize(frame[key], sort=True, use_na_sentinel=False)
-        except TypeError:  # settings such as lists, which have no hash or no order
-            column, distinct = pd.factorize(frame[key].map(str), sort=True)
-        codes = column if key == keys[0] else pd.factorize(codes * len(distinct) + column, sort=True)[0]
+    in_order = partial(factorize, sort=True, use_na_sentinel=False)
+    columns = by_column(in_order, [frame[key] for key in keys], len(frame), workers)
+    codes = columns[0][0] if columns else np.zeros(len(frame), np.intp)
+    for column, distinct in columns[1:]:
+        codes = renumbered(codes * len(distinct) + column)
     return codes
+
+
+def renumbered(codes: Codes) -> Codes:
+    """Close the gaps between codes, and keep their order."""
+    if codes.max(initial=0) < 2 * len(codes):  # so dense that counting is quicker than hashing
+        return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+    return pd.factorize(codes, sort=True)[0]
 
 
 def varies_within(frame: pd.DataFrame, column: Hashable, codes: Codes) -> bool:

@@ -12,6 +12,7 @@ from fastcompare._errors import Fix, InputError, listed, option, quoted
 from fastcompare._files.frames import distinct_text
 from fastcompare._files.table import Table
 from fastcompare._names import as_list, plain_name
+from fastcompare._scores.rows import first_rows
 from fastcompare._stats.curves import BLOCK_ROWS
 from fastcompare._stats.threads import run, spans
 from fastcompare._stats.unchanged import checksum
@@ -130,7 +131,7 @@ def _distinct_labels(
         firsts = np.array([0, codes.argmax()])
     else:
         codes = distinct_text(cells)[0]
-        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        firsts = first_rows(codes)
     for first, text in zip(firsts, distinct_text(cells.iloc[firsts])[1], strict=True):
         if not text.strip():
             raise InputError(

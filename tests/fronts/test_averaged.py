@@ -35,6 +35,32 @@ def test_datasets_count_equally(long):
     assert np.allclose(means(uneven).score, expected)
 
 
+def test_medians_once_a_dataset_is_dropped(long):
+    gappy = long[(long.dataset == "iris") | (long.candidate != "a")]
+    expected = means(long[long.dataset == "iris"]).score
+    assert np.allclose(means(gappy, aggregate="median", missing="drop-datasets").score, expected)
+
+
+def test_a_large_table_in_any_order_on_any_threads():
+    rng = np.random.default_rng(0)
+    table = pd.MultiIndex.from_product([range(4000), range(20)], names=["candidate", "dataset"]).to_frame(
+        index=False
+    )
+    table[list(TRADE)] = rng.random((len(table), 2))
+    # Whether this dataset's scale stands out depends on which half of the candidates is sampled.
+    table.loc[(table.dataset == 0) & (table.candidate % 2 == 1), "time"] *= 1e6
+    shuffled = [table.sample(frac=1, random_state=seed) for seed in range(4)]
+    expected = means(table, workers=1)
+    assert np.allclose(
+        expected[list(TRADE)], table.groupby("candidate")[list(TRADE)].mean().loc[expected.index]
+    )
+    for rows in shuffled:
+        pd.testing.assert_frame_equal(means(rows, workers=2), expected, check_exact=True)
+    table.loc[5, list(TRADE)] = -1
+    with pytest.raises(fc.InputError, match='"score"'):
+        means(table, aggregate="geometric-mean", workers=2)
+
+
 def test_a_front_for_each_dataset(long):
     found = means(long[(long.dataset == "iris") | (long.fold > 0)], by="dataset").set_index("dataset")
     assert np.allclose(
