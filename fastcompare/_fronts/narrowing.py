@@ -6,6 +6,7 @@ grouping. Tables, files, Dask partitions and threshold sweeps all take this one 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import accumulate
 from typing import Any
 
@@ -66,7 +67,7 @@ def narrow(
     frame = table.frame
     table.check_filled(question.columns)
     columns = question.read(table)
-    missing = np.logical_or.reduce([np.isnan(column) for column in columns])
+    missing = reduce(np.logical_or, map(np.isnan, columns))
     compared = ~missing
     tally = np.zeros((len(question.limits), 2), np.int64)
     for limit, counts in zip(question.limits, tally, strict=True):

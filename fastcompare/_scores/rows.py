@@ -114,13 +114,15 @@ def taken(table: Table, positions: Sequence[int] | Codes, workers: int | None = 
     frame = table.frame
     if len(positions) <= 4 * _LONG:
         return table.with_frame(frame.take(positions))
-
-    def of_column(cells: pd.Series) -> pd.Series:
-        return pd.Series(cells.array.take(positions), dtype=cells.dtype, copy=False)
-
-    columns = run(of_column, [cells for _, cells in frame.items()], workers, "Copying")
-    rows = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(positions)), copy=False)
-    rows.index, rows.columns, rows.attrs = frame.index.take(positions), frame.columns, frame.attrs
+    arrays = [frame.index, *(cells.array for _, cells in frame.items())]
+    index, *columns = run(lambda array: array.take(positions), arrays, workers, "Copying")
+    # As series, so that pandas infers no new types.
+    series = (
+        pd.Series(column, index, dtype, copy=False)
+        for column, dtype in zip(columns, frame.dtypes, strict=True)
+    )
+    rows = pd.DataFrame(dict(enumerate(series)), index, copy=False)
+    rows.columns, rows.attrs = frame.columns, frame.attrs
     return table.with_frame(rows)
 
 

@@ -15,7 +15,7 @@ from fastcompare._stats.unchanged import changed_input, checksum
 from fastcompare._thresholds.metrics import ROW_COUNTS, Counts, Metrics
 
 PIECE_ROWS = 2**19
-FINISHED_ROWS = 2**15  # the steps of a metric stay in cache
+FINISHED_ROWS = 2**16  # the steps of a metric stay in cache
 MOST_THREADS = 4  # by default, because each holds a piece in memory
 
 Curve = tuple[NDArray[np.int32], Floats, Floats, Floats]  # each candidate's model, threshold, tp and fp

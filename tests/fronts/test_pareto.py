@@ -236,3 +236,12 @@ def test_plot(models, options):
 def test_timm(data, more, size, n_layers):
     front = fc.pareto(data / "fronts/timm-imagenet.csv", {"top1": "higher", "param_count": "lower"} | more)
     assert (front.mask.sum(), front.layers.max() + 1) == (size, n_layers)
+
+
+def test_a_very_large_front_keeps_its_index_and_types():
+    x = np.arange(300_000)
+    cells = {"text": x.astype(str), "objects": pd.Series("a", x, object), "kind": pd.Categorical(x % 2)}
+    cells |= {"count": pd.array(x, "Int32"), "day": pd.to_datetime(x, utc=True)}
+    table = pd.DataFrame({"x": -x, "y": x, **cells}).set_axis(x // 2)
+    front = fc.pareto(table, {"x": "lower", "y": "lower"}, name="text", workers=2)
+    pd.testing.assert_frame_equal(front.to_frame(), table[::-1])
