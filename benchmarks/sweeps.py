@@ -34,6 +34,9 @@ def front_job(name, y, scores, target, objectives=OBJECTIVES, weights=None):
         precision, recall, thresholds = precision_recall_curve(y, model, sample_weight=weights)
         # Each curve ends with a point (precision 1, recall 0) that belongs to no threshold.
         columns = {"precision": precision[:-1], "recall": recall[:-1], "threshold": thresholds}
+        if "specificity" in objectives:
+            hits, n_negative = np.rint(recall[:-1] * y.sum()), len(y) - y.sum()
+            columns["specificity"] = (n_negative + hits - np.rint(hits / precision[:-1])) / n_negative
         return np.column_stack([columns[name] for name in objectives])
 
     def peer():
@@ -60,9 +63,10 @@ def one_model_jobs(n_rows=10**7):
     yield front_job("one model × 10⁷ rows, float32", y, scores.astype(np.float32), 8)
     yield front_job("one model × 10⁷ rows, 0.5% positive", rare_y, rare_scores, 8)
     yield front_job("one model × 10⁷ rows, weighted", y, scores, 8, weights=weights)
-    yield front_job(
-        "one model × 10⁷ rows, three objectives", y, scores, 8, OBJECTIVES | {"threshold": "lower"}
-    )
+    for third in ({"specificity": "higher"}, {"threshold": "lower"}):  # the second keeps most rows
+        yield front_job(
+            f"one model × 10⁷ rows, also by {next(iter(third))}", y, scores, 8, OBJECTIVES | third
+        )
     yield front_job("one model × 10⁶ rows", y[: 10**6], scores[:, : 10**6], None)
 
 
