@@ -200,6 +200,12 @@ def tall_report(runs):
     )
 
 
+def merged_report(runs):
+    tests = {"default": {}, "control": {"control": 0}}
+    cases = [(name, n, k, tests[name]) for name in tests for n, k in ((200, 250), (800, 60))]
+    worlds_table("Merged rows", ("equal", "families", "erratic", *TIED_WORLDS), cases, runs // 2)
+
+
 def shortlist_report(runs):
     sizes = [(k, "sign-flips") for k in (2, 10, 100)] + [(k, "splitting") for k in (2, 100)]
 
@@ -236,6 +242,7 @@ REPORTS = {
     "flips": flips_report,
     "weighted": weighted_report,
     "tall": tall_report,
+    "merged": merged_report,
     "shortlist": shortlist_report,
     "folds": folds_report,
 }

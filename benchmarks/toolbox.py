@@ -4,6 +4,7 @@ from itertools import combinations
 
 import baycomp
 import numpy as np
+import pandas as pd
 import scikit_posthocs
 from scipy import stats
 
@@ -74,6 +75,29 @@ def long_pair(n, target=None):
     )
 
 
+def many_groups(n_groups, n, k):
+    """Time a long table's groups. Our Friedman statistic is SciPy's, and our tests are exact besides."""
+    levels = [[f"{noun} {i}" for i in range(size)] for noun, size in (("g", n_groups), ("d", n), ("m", k))]
+    table = pd.MultiIndex.from_product(levels, names=["group", "dataset", "model"]).to_frame(index=False)
+    table["score"] = np.random.default_rng(0).random(len(table))
+    roles = {"by": "group", "dataset": "dataset", "candidate": "model", "score": "score"}
+
+    def ours(workers):
+        results = fc.compare(table, better="higher", workers=workers, **roles)
+        return [result.friedman.statistic for result in results.values()]
+
+    def peer():
+        statistics = []
+        for _, rows in table.groupby("group", sort=False):
+            scores = rows.pivot(index="dataset", columns="model", values="score").to_numpy()
+            statistics.append(stats.friedmanchisquare(*scores.T).statistic)
+            scikit_posthocs.posthoc_nemenyi_friedman(scores)
+        return statistics
+
+    name = f"compare(by=), {n_groups} groups of {n} × {k}"
+    return Job(name, "SciPy and scikit-posthocs, in a loop", 1, None, ours, peer, np.allclose, 1.5)
+
+
 CURVES = {"compare_pair, N rows": (long_pair, 10, 10**6)}
 
 
@@ -111,4 +135,5 @@ def jobs():
         ),
     )
     yield long_pair(10**5, 0.1)
+    yield many_groups(300, 12, 5)
     yield step_down("418 × 219", world("grid", 418, 219, rng))

@@ -1,19 +1,18 @@
 """Rank sums under permutations and sign flips, sampled or enumerated.
 
-A sampled permutation and a sign flip both add up slices of one pool of integers.
+Indices are unsigned where that lets a loop vectorise. The kernels make no arrays, and spell out `min` and
+`max`, as Numba would otherwise compile those too on a user's first run.
 """
 
 import numpy as np
 
-from fastcompare._kernels.jit import In1, In2, Out1, Out2, helper, kernel
+from fastcompare._kernels.jit import In1, In2, Out1, Out2, borrower, kernel
 
-ROWS_PER_TABLE = 5
-_SLICES_PER_PASS = 6
-_BLOCK = 1024
+SLICES_PER_PASS = 6
 _STEP = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 
-@helper
+@borrower
 def _mix(state: np.uint64) -> np.uint64:
     """SplitMix64's output function."""
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58_476D_1CE4_E5B9)
@@ -21,120 +20,98 @@ def _mix(state: np.uint64) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
-@helper
-def _below(state: np.uint64, bound: int) -> np.uint64:
-    return ((_mix(state) >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32)
-
-
-@helper
-def _add_slices(
-    pool: Out1[np.int32], starts: Out2[np.uint64], resample: int | np.int64, width: int, sums: Out1[np.int32]
-) -> None:
-    """Add up the slices that a row of `starts` names. Unsigned indices let the loop vectorise."""
-    for j in range(width):
-        sums[j] = 0
-    for first in range(0, starts.shape[1], _SLICES_PER_PASS):
-        a, b, c = starts[resample, first], starts[resample, first + 1], starts[resample, first + 2]
-        d, e, f = starts[resample, first + 3], starts[resample, first + 4], starts[resample, first + 5]
-        for j in range(np.uint64(width)):
-            sums[j] += pool[a + j] + pool[b + j] + pool[c + j] + pool[d + j] + pool[e + j] + pool[f + j]
+@kernel
+def shuffle_rows(rows: In2[np.int32], seed: np.uint64, shuffled: Out2[np.int32]) -> None:
+    """Fill `shuffled` with fresh shuffles of the rows in turn, each followed by its own beginning."""
+    n, k = rows.shape
+    for i in range(len(shuffled)):
+        source = i % n
+        for j in range(k):
+            seed += _STEP
+            other = (_mix(seed) >> np.uint64(32)) * np.uint64(j + 1) >> np.uint64(32)
+            shuffled[i, j] = shuffled[i, other]
+            shuffled[i, other] = rows[source, j]
+        for j in range(shuffled.shape[1] - k):
+            shuffled[i, k + j] = shuffled[i, j]
 
 
 @kernel
-def shuffle_sums(centred: In2[np.int32], seed: np.uint64, reuse: int, summary: Out2[np.float64]) -> None:
-    """Fill a row of `summary` per resample: the least, greatest and first rank sum, and the sum of squares.
+def add_slices(
+    pool: In1[np.int32], starts: In2[np.uint32], k: int, sums: Out2[np.int32], summary: Out2[np.float64]
+) -> None:
+    """Add up the slices of length k that each row of `starts` names.
 
-    The last is left out where `summary` has three columns.
-    One shuffle of the rows serves `reuse` resamples, each under fresh cyclic shifts of up to `reuse`.
+    Its row of `summary` gets the least, greatest and first sum and, if there is room, the sum of squares.
+    The sums themselves go to the rows of `sums` in turn, in blocks of columns that fit.
     """
-    n, k = centred.shape
-    shifts = min(k, reuse)
-    stride = k + shifts
-    pool = np.zeros((n + 1) * stride, np.int32)  # the first row stays zero, for the slices that pad a pass
-    starts = np.zeros((reuse, n + -n % _SLICES_PER_PASS), np.uint64)
-    sums = np.empty(_BLOCK, np.int32)
-    for first in range(0, len(summary), reuse):
-        for i in range(n):
-            row = np.uint64((i + 1) * stride)
-            for j in range(k):
-                seed += _STEP
-                other = row + _below(seed, j + 1)
-                pool[row + np.uint64(j)] = pool[other]
-                pool[other] = centred[i, j]
-            for j in range(shifts):
-                pool[row + np.uint64(k + j)] = pool[row + np.uint64(j)]
-            for resample in range(reuse):
-                seed += _STEP
-                starts[resample, i] = row + _below(seed, shifts)
-        for column in range(0, k, _BLOCK):
-            width = min(_BLOCK, k - column)
-            shifted = pool[column:]
-            for resample in range(first, min(first + reuse, len(summary))):
-                _add_slices(shifted, starts, resample - first, width, sums)
-                least = greatest = sums[0]
+    for column in range(0, k, sums.shape[1]):
+        at, width = np.uint64(column), np.uint64(sums.shape[1] if column + sums.shape[1] < k else k - column)
+        for row in range(len(starts)):
+            target = row % len(sums)
+            least = greatest = np.int32(0)
+            for i in range(0, starts.shape[1], SLICES_PER_PASS):
+                a, b, c = at + starts[row, i], at + starts[row, i + 1], at + starts[row, i + 2]
+                d, e, f = at + starts[row, i + 3], at + starts[row, i + 4], at + starts[row, i + 5]
+                least = greatest = np.int32(0)
+                kept_bits = -1 if i else 0
                 for j in range(width):
-                    least, greatest = min(least, sums[j]), max(greatest, sums[j])
-                if column == 0:
-                    summary[resample, 2] = sums[0]
-                summary[resample, 0] = min(summary[resample, 0], least)
-                summary[resample, 1] = max(summary[resample, 1], greatest)
-                if summary.shape[1] > 3:
-                    high = low = np.int64(0)
-                    for j in range(width):
-                        square = np.int64(sums[j]) * np.int64(sums[j])
-                        high += square >> 32
-                        low += square & 0xFFFF_FFFF
-                    summary[resample, 3] += high * 2.0**32 + low
+                    added = pool[a + j] + pool[b + j] + pool[c + j] + pool[d + j] + pool[e + j] + pool[f + j]
+                    sums[target, j] = total = np.int32((sums[target, j] & kept_bits) + added)
+                    least = total if total < least else least
+                    greatest = total if total > greatest else greatest
+            if least < summary[row, 0]:
+                summary[row, 0] = least
+            if greatest > summary[row, 1]:
+                summary[row, 1] = greatest
+            if column == 0:
+                summary[row, 2] = sums[target, 0]
+            if summary.shape[1] > 3:
+                squares = 0.0
+                for j in range(width):
+                    squares += np.float64(sums[target, j]) * sums[target, j]
+                summary[row, 3] += squares
 
 
 @kernel
-def flip_sums(
-    centred: In2[np.int32],
-    totals: In1[np.int64],
-    columns: In1[np.int64],
-    resamples: In1[np.int64],
-    seed: np.uint64,
-    is_enumerated: bool,
-    extremes: Out2[np.int64],
+def flip_extremes(
+    rows: In2[np.int32],
+    edges: In1[np.int64],
+    codes: In2[np.uint8],
+    sums: Out1[np.int32],
+    extremes: Out2[np.int32],
 ) -> None:
-    """Widen each resample's least and greatest `n × (sum over flipped rows) − (rows flipped) × total`.
+    """Widen each resample's least and greatest sum of flipped rows, over the blocks of columns in `edges`.
 
-    `columns` holds the edges of blocks. A resample's flips are the bits of its number, or a hash of it.
-    Every subset of each five rows is summed beforehand, so a resample adds a fifth as many slices.
+    A row of `codes` gives a batch of resamples. It deals each row, with the sign in its code's last bit,
+    into the bucket in the other bits. A Walsh-Hadamard transform then flips the buckets in as many ways as
+    there are buckets: resample r flips bucket b if `r & b` has an odd number of bits.
     """
-    n = len(centred)
-    n_tables, subsets = -(-n // ROWS_PER_TABLE), 1 << ROWS_PER_TABLE
-    stride = columns[1] - columns[0]
-    pool = np.zeros(n_tables * subsets * stride, np.int32)
-    sizes = np.zeros(n_tables * subsets, np.int64)
-    starts = np.zeros((1, n_tables + -n_tables % _SLICES_PER_PASS), np.uint64)
-    sums = np.empty(stride, np.int32)
-    for block in range(len(columns) - 1):
-        column, width = np.uint64(columns[block]), columns[block + 1] - columns[block]
-        for i in range(n):
-            table, bit = i // ROWS_PER_TABLE * subsets, 1 << i % ROWS_PER_TABLE
-            for without in range(table, table + bit):
-                sizes[without + bit] = sizes[without] + 1
-                source, target = np.uint64(without * stride), np.uint64((without + bit) * stride)
+    n_buckets = len(extremes) // len(codes)
+    for block in range(len(edges) - 1):
+        column, width = np.uint64(edges[block]), edges[block + 1] - edges[block]
+        for batch in range(len(codes)):
+            for j in range(n_buckets * width):
+                sums[j] = 0
+            for i in range(len(rows)):
+                start, sign = np.uint64((codes[batch, i] >> 1) * width), 1 - 2 * (codes[batch, i] & 1)
                 for j in range(np.uint64(width)):
-                    pool[target + j] = pool[source + j] + centred[i, column + j]
-        for position in range(len(resamples)):
-            n_flipped = 0
-            for table in range(n_tables):
-                flips = resamples[position] >> min(63, table * ROWS_PER_TABLE)
-                if not is_enumerated:
-                    flips = np.int64(_mix(seed + np.uint64(resamples[position] * n_tables + table) * _STEP))
-                subset = table * subsets + (
-                    flips & (1 << min(ROWS_PER_TABLE, n - table * ROWS_PER_TABLE)) - 1
-                )
-                starts[0, table] = subset * stride
-                n_flipped += sizes[subset]
-            _add_slices(pool, starts, np.int64(0), width, sums)
-            least, greatest = extremes[position, 0], extremes[position, 1]
-            for j in range(np.uint64(width)):
-                residual = n * sums[j] - n_flipped * totals[column + j]
-                least, greatest = min(least, residual), max(greatest, residual)
-            extremes[position, 0], extremes[position, 1] = least, greatest
+                    sums[start + j] += sign * rows[i, column + j]
+            half = width
+            while half < n_buckets * width:
+                for offset in range(0, n_buckets * width, 2 * half):
+                    start, other = np.uint64(offset), np.uint64(offset + half)
+                    for j in range(np.uint64(half)):
+                        a, b = sums[start + j], sums[other + j]
+                        sums[start + j], sums[other + j] = a + b, a - b
+                half *= 2
+            for bucket in range(n_buckets):
+                start, resample = np.uint64(bucket * width), batch * n_buckets + bucket
+                least, greatest = extremes[resample, 0], extremes[resample, 1]
+                for j in range(np.uint64(width)):
+                    total = sums[start + j]
+                    least = total if total < least else least
+                    greatest = total if total > greatest else greatest
+                extremes[resample, 0], extremes[resample, 1] = least, greatest
 
 
 @kernel
@@ -157,15 +134,16 @@ def add_dataset(
     sums: In2[np.int32],
     chances: In1[np.float64],
     arrangements: In2[np.int32],
+    slots: Out1[np.int32],
     new_sums: Out2[np.int32],
     new_chances: Out1[np.float64],
 ) -> int:
     """Add each arrangement of a row to each vector of sums, and merge the results that sort alike.
 
     Return how many vectors that makes, or −1 if the output, a power of two long, is too short.
+    `slots` is twice as long and starts at zero: a hash table of the output's rows, counted from 1.
     """
     k = sums.shape[1]
-    slots = np.zeros(2 * len(new_chances), np.int32)  # a hash table of output rows, counted from 1
     count = 0
     for state in range(len(sums)):
         chance = chances[state] / len(arrangements)
@@ -176,8 +154,8 @@ def add_dataset(
                 value = np.int32(sums[state, j] + arrangements[arrangement, j])
                 for i in range(j):
                     held = new_sums[count, i]
-                    new_sums[count, i] = min(held, value)
-                    value = max(held, value)
+                    new_sums[count, i] = held if held < value else value
+                    value = value if held < value else held
                 new_sums[count, j] = value
             code = 0
             for j in range(k):

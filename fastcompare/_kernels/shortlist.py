@@ -4,83 +4,66 @@ import math
 
 import numpy as np
 
-from fastcompare._kernels.jit import In1, In2, Out2, kernel
+from fastcompare._kernels.jit import In2, Out2, kernel
 
-_BLOCK = 256
+TILE = 4
+_COLUMNS, _RIVALS = 256, 1024  # in a block
+_SLACK = 3  # truncation moves two coarse sums and a coarse threshold by less than 1 each
 
 
 @kernel
-def weighted_sums(weights: In2[np.float64], values: In2[np.float64], sums: Out2[np.float64]) -> None:
-    """Add the matrix product to `sums`. Unlike BLAS, this starts no threads and treats all columns alike."""
-    n = len(values)
-    for first in range(0, values.shape[1], _BLOCK):
-        start, width = np.uint64(first), np.uint64(min(_BLOCK, values.shape[1] - first))
-        for i in range(0, n - 3, 4):  # four rows of values stay in cache, and share each store
-            for row in range(len(weights)):
-                a, b, c, d = weights[row, i], weights[row, i + 1], weights[row, i + 2], weights[row, i + 3]
+def add_product(weights: In2[np.float64], values: In2[np.float64], sums: Out2[np.float64]) -> None:
+    """Add the matrix product to `sums`. `weights` is padded with zeros to whole tiles of 4 × 4."""
+    n, k = values.shape
+    for first in range(0, k, _COLUMNS):
+        start, width = np.uint64(first), np.uint64(_COLUMNS if first + _COLUMNS < k else k - first)
+        for row in range(0, len(weights), TILE):
+            for i in range(0, n, TILE):
+                second, third, fourth = (i + 1) % n, (i + 2) % n, (i + 3) % n
+                a0, a1, a2, a3 = weights[row, i : i + TILE]
+                b0, b1, b2, b3 = weights[row + 1, i : i + TILE]
+                c0, c1, c2, c3 = weights[row + 2, i : i + TILE]
+                d0, d1, d2, d3 = weights[row + 3, i : i + TILE]
                 for j in range(width):
                     at = start + j
-                    upper = a * values[i, at] + b * values[i + 1, at]
-                    sums[row, at] += upper + (c * values[i + 2, at] + d * values[i + 3, at])
-        for i in range(n - n % 4, n):
-            for row in range(len(weights)):
-                weight = weights[row, i]
-                for j in range(width):
-                    sums[row, start + j] += weight * values[i, start + j]
-
-
-@kernel
-def flip_thresholds(
-    values: In2[np.float64],
-    totals: In1[np.float64],
-    first: int,
-    inflation: float,
-    thresholds: Out2[np.float64],
-) -> None:
-    """For candidates from `first`, find the lead in flipped sums at which a rival matches the statistic.
-
-    The statistic is the largest sum(differences) / norm(differences) over rivals, shrunk as a t statistic
-    would be if its variance grew by `inflation`. A candidate that nobody leads gets thresholds of −inf.
-    """
-    n, k = values.shape
-    for row in range(len(thresholds)):
-        norms = np.zeros(k)
-        for i in range(n):
-            value = values[i, first + row]
-            for j in range(k):
-                norms[j] += (value - values[i, j]) ** 2
-        largest = 0.0
-        for j in range(k):
-            norms[j] = math.sqrt(norms[j])
-            if norms[j]:
-                largest = max(largest, (totals[first + row] - totals[j]) / norms[j])
-        largest *= math.sqrt(n / (inflation * max(0.0, n - largest**2) + largest**2))
-        for j in range(k):
-            # The observed flip must count against itself, whatever the rounding.
-            threshold = largest * norms[j] * (1 - 1e-10) if norms[j] else np.inf
-            thresholds[row, j] = threshold if largest > 1e-10 else -np.inf
+                    v0, v1, v2, v3 = values[i, at], values[second, at], values[third, at], values[fourth, at]
+                    sums[row, at] += a0 * v0 + a1 * v1 + (a2 * v2 + a3 * v3)
+                    sums[row + 1, at] += b0 * v0 + b1 * v1 + (b2 * v2 + b3 * v3)
+                    sums[row + 2, at] += c0 * v0 + c1 * v1 + (c2 * v2 + c3 * v3)
+                    sums[row + 3, at] += d0 * v0 + d1 * v1 + (d2 * v2 + d3 * v3)
 
 
 @kernel
 def count_flips(
-    sums: In2[np.float64], thresholds: In2[np.float64], first: int, enough: int, counts: Out2[np.int64]
+    sums: In2[np.float64],
+    thresholds: In2[np.float64],
+    coarse_sums: In2[np.int16],
+    coarse_thresholds: In2[np.int16],
+    first: int,
+    enough: int,
+    counts: Out2[np.int64],
 ) -> None:
-    """Count, per candidate, the flips in which a rival reaches its threshold, and the flips tried.
+    """Count, per candidate from `first`, the flips in which a rival leads by its threshold, and those tried.
 
-    A candidate is done after `enough` of the former.
+    A candidate is done after `enough` of the former. The coarse copies, which may be padded, are in 16 bits
+    on one scale. They settle a block of rivals unless its margin is within their error.
     """
-    k = sums.shape[1]
+    k, padded = sums.shape[1], coarse_sums.shape[1]
     for flip in range(len(sums)):
         for row in range(len(thresholds)):
             if counts[row, 0] == enough:
                 continue
-            candidate_sum = sums[flip, first + row]
             counts[row, 1] += 1
-            for column in range(0, k, _BLOCK):
-                is_reached = False
-                for j in range(np.uint64(min(_BLOCK, k - column))):
-                    rival = np.uint64(column) + j
-                    is_reached |= candidate_sum - sums[flip, rival] >= thresholds[row, rival]
+            for column in range(0, k, _RIVALS):
+                start, least = np.uint64(column), np.int16(2**15 - 1)
+                for j in range(np.uint64(_RIVALS if column + _RIVALS < padded else padded - column)):
+                    needed = np.int16(coarse_sums[flip, start + j] + coarse_thresholds[row, start + j])
+                    least = needed if needed < least else least
+                margin = coarse_sums[flip, first + row] - least
+                is_reached, candidate_sum = margin > _SLACK, sums[flip, first + row]
+                if -_SLACK <= margin <= _SLACK:
+                    for j in range(np.uint64(_RIVALS if column + _RIVALS < k else k - column)):
+                        is_reached |= candidate_sum - sums[flip, start + j] >= thresholds[row, start + j]
                 if is_reached:
                     counts[row, 0] += 1
                     break

@@ -106,8 +106,7 @@ def compare(
     decimals
         Round the scores to this many decimals before ranking.
     n_resamples, rng
-        The number of resamples for a table too large to enumerate (9,999, or 999 above five million
-        scores), and their seed.
+        The number of resamples for a table too large to enumerate (9,999), and their seed.
     workers
         The number of threads. The answer does not depend on it.
 
@@ -171,7 +170,7 @@ def compare(
     seed = fixed_seed(rng)
 
     def analyse(one: ScoreTable) -> Comparison:
-        n, k = one.shape
+        k = one.shape[1]
         if omnibus == "skillings-mack":
             fix = Fix(
                 f"If the gaps are failed runs, and without {option('omnibus')}", {"missing": "rank-last"}
@@ -179,7 +178,7 @@ def compare(
             check_all_pairs(k, "The Skillings-Mack test", fix)
         if test.kind != "cd" and control is None:
             check_all_pairs(k, option("posthoc", posthoc))
-        count = default_resamples(n, k, alpha) if n_resamples is None else n_resamples
+        count = default_resamples(alpha) if n_resamples is None else n_resamples
         if test.resamples or omnibus == "permutation":
             check_resamples(count, alpha)
         plan = Plan(omnibus, posthoc, adjust, alpha, count, seed)

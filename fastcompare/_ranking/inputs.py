@@ -103,7 +103,7 @@ class Ranked:
     @cached_property
     def sums(self) -> NDArray[np.int64]:
         """Each candidate's sum of centred ranks."""
-        return self.centred.sum(axis=0, dtype=np.int64)
+        return column_sums(self.centred)
 
     @cached_property
     def mean_ranks(self) -> Floats:

@@ -271,7 +271,7 @@ def _compare(
     losses = ranked.losses("Comparing a pair")
     gaps, noise = paired.differences(losses[:, 1], losses[:, 0], ranked.rtol)
     _check_is_share(option("rope", rope), rope, ranked.is_binary)
-    fraction, (n, k) = ranked.table.test_fraction, losses.shape
+    fraction, n = ranked.table.test_fraction, len(losses)
     mean = MeanDifference.of(gaps, noise, ranked.units, fraction, ranked.is_binary)
     if mean.error:
         chances = bayesian.bayesian_t(mean.value, mean.error, mean.units.df, rope)
@@ -286,7 +286,7 @@ def _compare(
     elif ranked.table.groups is None and ranked.is_binary:
         method, pvalue = "mcnemar", float(paired.sign_test((gaps > 0).sum(), (gaps < 0).sum()))
     elif ranked.table.groups is not None or ranked.on == "scores":
-        count = default_resamples(len(ranked.units), k, alpha)
+        count = default_resamples(alpha)
         pvalues, route = step_down_pvalues(ranked.unit_sums, *pair, count, seed, workers)
         method, pvalue, lean = (
             "sign-flips",

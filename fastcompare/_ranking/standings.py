@@ -196,7 +196,7 @@ def _cheapest(
 
 def _plan_for_places(ranked: Ranked, request: Request) -> Plan:
     """Choose the strongest test of all pairs that the table's size allows."""
-    n, k = len(ranked.units), len(ranked.names)
+    k = len(ranked.names)
     method: PosthocName = "sign-flips"
     if ranked.table.groups is not None or ranked.tuning or not (ranked.on == "ranks" or ranked.is_binary):
         check_all_pairs(
@@ -204,7 +204,7 @@ def _plan_for_places(ranked: Ranked, request: Request) -> Plan:
         )
     elif k > _MOST_STEPPED_DOWN:
         method = "permutation"
-    n_resamples = default_resamples(n, k, request.alpha)
+    n_resamples = default_resamples(request.alpha)
     check_resamples(n_resamples, request.alpha)
     return Plan("friedman", method, None, request.alpha, n_resamples, request.seed)
 

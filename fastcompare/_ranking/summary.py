@@ -116,10 +116,14 @@ def _rival(ranked: Ranked) -> Rival | None:
     if table.absent is not None or table.negated or table.over_folds or len(table.values) < 2:
         return None
     with np.errstate(all="ignore"):
-        others = ranked.mean_ranks if ranked.on == "scores" else sign * table.values.mean(axis=0)
+        others = ranked.mean_ranks
+        if ranked.on == "ranks":
+            others = sign * np.einsum("ij->j", table.values, dtype=np.float64, casting="same_kind")
         if not np.isfinite(others).all():
             return None
         pair = [_first(values, ranked.names) for values in (ranked.merits, others)]
+        if pair[0] == pair[1]:
+            return None
         values = ranked.ranks[:, pair] if ranked.on == "scores" else sign * table.values[:, pair]
         gaps, _ = differences(values[:, :1], values[:, 1:], ranked.rtol)
         if not gaps.any() or gaps.mean() <= _CLEAR * ranked.units.spread(ranked.units.sums(gaps))[0][0]:
@@ -131,7 +135,7 @@ def _rival(ranked: Ranked) -> Rival | None:
 
 def _first(values: Floats, names: pd.Index) -> int:
     tied = np.flatnonzero(values == values.min())
-    return int(tied[best_first(values[tied], names[tied])[0]])
+    return int(tied[best_first(values[tied], names[tied])[0] if len(tied) > 1 else 0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

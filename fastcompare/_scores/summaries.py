@@ -42,12 +42,11 @@ def summary_rows(values: NDArray[Any], names: pd.Index, better: str | None) -> d
     n = len(names)
     reasons = {}
     if names.dtype.kind not in "iuf":
-        judged = sorted({*range(min(n, MOST_LINES)), *range(n)[-_END_LINES:]})
-        reasons = {
-            i: _BY_NAME for i, name in zip(judged, names[judged], strict=True) if is_named(name, SUMMARY)
-        }
-        if is_named(names[-1], LIKE_A_SUMMARY) and not any(
-            is_named(name, LIKE_A_SUMMARY) for name in names[-3:-1]
+        first, last = names[:MOST_LINES].tolist(), names[-_END_LINES:].tolist()
+        judged = dict(enumerate(first)) | dict(enumerate(last, n - len(last)))
+        reasons = {i: _BY_NAME for i, name in judged.items() if is_named(name, SUMMARY)}
+        if is_named(last[-1], LIKE_A_SUMMARY) and not any(
+            is_named(name, LIKE_A_SUMMARY) for name in last[-3:-1]
         ):
             reasons[n - 1] = _BY_NAME
     by_value = summary_by_value(values, names, "rows") | _tally_at_foot(values)
@@ -63,13 +62,12 @@ def datasets_to_keep(
 ) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
     """Refuse a summary among the datasets or, if so asked, mark the others. Also return what to note."""
     is_kept = np.ones(len(raw.datasets), bool)
-    means = raw.means()
-    while choice != "keep" and (
-        reasons := summary_rows(means[is_kept] if not is_kept.all() else means, raw.datasets[is_kept], better)
-    ):
+    means, names = raw.means(), raw.datasets
+    while choice != "keep" and (reasons := summary_rows(means, names, better)):
         if choice != "drop":
             raise InputError(describe_summaries(reasons, raw.datasets), "summary-rows", SUMMARY_FIXES)
         is_kept[np.flatnonzero(is_kept)[list(reasons)]] = False  # and look again, as one may hide another
+        means, names = np.delete(means, list(reasons), axis=0), raw.datasets[is_kept]
         if not is_kept.any():
             raise InputError("Every dataset looks like a summary.", "summary-rows", SUMMARY_FIXES[1:])
     if is_kept.all():
@@ -163,10 +161,9 @@ def _tally_at_foot(values: NDArray[Any]) -> dict[int, str]:
 
 def sampled_cells(lines: NDArray[Any]) -> Floats:
     """Return evenly spaced cells of each line, with infinite ones as gaps."""
-    n_cells = lines.shape[1]
-    sample = lines[:, np.linspace(0, n_cells - 1, min(n_cells, _MOST_CELLS)).astype(np.intp)].astype(
-        np.float64
-    )
+    if lines.shape[1] > _MOST_CELLS:
+        lines = lines[:, np.linspace(0, lines.shape[1] - 1, _MOST_CELLS).astype(np.intp)]
+    sample = lines.astype(np.float64)
     sample[np.isinf(sample)] = np.nan
     return sample
 
@@ -193,20 +190,24 @@ def summary_by_value(lines: NDArray[Any], names: pd.Index, noun: str) -> dict[in
         tolerances = _tolerances(lines)
         mean_of_rest = (np.nansum(lines, axis=0) - lines) / ((lines == lines).sum(axis=0) - 1)
         is_mean_of_rest = ~(abs(lines - mean_of_rest) > tolerances).any(axis=1)
-        trials = [(i, lines[:i]) for i in range(max(2, n - _END_LINES), n)]
-        trials += [(i, lines[i + 1 :]) for i in range(min(_END_LINES, n - 2))]
-        trials += [(i, np.delete(lines, i, 0)) for i in np.flatnonzero(is_mean_of_rest)[:_END_LINES].tolist()]
-        for i, others in trials:
-            statistics = _statistics(others)
-            slack = tolerances[i] * np.ones_like(statistics)
-            slack[1] *= np.sqrt(len(others))  # in a sum, the rounding of each term adds up
-            for kind in np.flatnonzero(~(abs(lines[i] - statistics) > slack).any(axis=1)).tolist():
-                is_likely = noun == "rows" and i == n - 1 and kind < 3 and _ends_no_series(names)
-                chance = _chance_of_match(abs(lines[i] - statistics[kind]), slack[kind], others)
-                if chance < (_CHANCE_OF_LAST if is_likely else _CHANCE) and not _is_innocent(
-                    lines, i, others, kind
-                ):
-                    return {i: f"its values are the {_STATISTICS[kind]} of the other {noun}"}
+        positions = np.arange(n)
+        trials = [(i, positions < i) for i in range(max(2, n - _END_LINES), n)]
+        trials += [(i, positions > i) for i in range(min(_END_LINES, n - 2))]
+        trials += [(i, positions != i) for i in np.flatnonzero(is_mean_of_rest)[:_END_LINES].tolist()]
+        tried, are_others = map(np.array, zip(*trials, strict=True))
+        # These are trials × statistics × cells.
+        statistics = _statistics(np.where(are_others.T[:, :, None], lines[:, None], np.nan)).swapaxes(0, 1)
+        errors = abs(lines[tried, None] - statistics)
+        slack = np.repeat(tolerances[tried, None], len(_STATISTICS), axis=1)
+        slack[:, 1] *= np.sqrt(are_others.sum(axis=1))[:, None]  # in a sum, the rounding of each term adds up
+        for trial, kind in np.argwhere(~(errors > slack).any(axis=2)).tolist():
+            i, others = int(tried[trial]), lines[are_others[trial]]
+            is_likely = noun == "rows" and i == n - 1 and kind < 3 and _ends_no_series(names)
+            chance = _chance_of_match(errors[trial, kind], slack[trial, kind], others)
+            if chance < (_CHANCE_OF_LAST if is_likely else _CHANCE) and not _is_innocent(
+                lines, i, others, kind
+            ):
+                return {i: f"its values are the {_STATISTICS[kind]} of the other {noun}"}
     return {}
 
 
@@ -223,10 +224,10 @@ def _statistics(lines: Floats) -> Floats:
 
 def _tolerances(lines: Floats) -> Floats:
     """Allow for the rounding of each number, and of those that it might summarise."""
-    units = 1e-6 * abs(lines)  # the value of each number's last decimal place, down to single precision
-    for decimals in range(6, -1, -1):
-        scaled = lines * 10.0**decimals
-        units[(abs(scaled - np.rint(scaled)) <= 1e-7 * abs(scaled)) & (abs(scaled) < 1e6)] = 10.0**-decimals
+    scaled = lines * 10.0 ** np.arange(7)[:, None, None]
+    is_whole = (abs(scaled - np.rint(scaled)) <= 1e-7 * abs(scaled)) & (abs(scaled) < 1e6)
+    # The value of each number's last decimal place, down to single precision.
+    units = np.where(is_whole.any(axis=0), 10.0 ** -is_whole.argmax(axis=0), 1e-6 * abs(lines))
     # A round number alone shows too few decimals, so its line and its column say how it was written.
     return (np.minimum(units, medians(units.T)[:, None]) + medians(units)) * 0.5001
 

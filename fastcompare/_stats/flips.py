@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcompare._kernels.shortlist import weighted_sums
+from fastcompare._kernels.shortlist import TILE, add_product
 from fastcompare._stats.checks import Floats, Seed, seeded
 from fastcompare._stats.paired import pair_spreads
-from fastcompare._stats.resampling import canonical_order
+from fastcompare._stats.resampling import aligned_zeros, canonical_order
 from fastcompare._stats.threads import run, spans
 from fastcompare._stats.units import column_sums
 
@@ -18,11 +18,24 @@ Route = Literal["exact", "sampled", "normal"]
 
 FEWEST_FOR_NORMAL = 1000
 _PRODUCTS_PER_UNIT = 2**23
+_MOST_UNCOMPILED = 1024  # cells. NumPy multiplies so few in milliseconds, which spares a first run a kernel
 
 
 def is_tall(n_rows: int, n_columns: int) -> bool:
     """Say whether resampled sums are as good as normal, and cheaper to draw as such."""
     return n_rows >= max(FEWEST_FOR_NORMAL, 10 * n_columns)
+
+
+def weighted_sums(weights: NDArray[Any], values: Floats) -> Floats:
+    """Return the matrix product. Unlike BLAS, this starts no threads and rounds all columns alike."""
+    if values.size <= _MOST_UNCOMPILED:
+        return np.einsum("ij,ir->jr", values, np.ascontiguousarray(weights.T, np.float64)).T
+    m, n = weights.shape
+    padded = np.zeros((m + -m % TILE, n + -n % TILE))
+    padded[:m, :n] = weights
+    sums = aligned_zeros(len(padded), values.shape[1], np.float64, 8)
+    add_product(padded, values, sums)
+    return sums[:m, : values.shape[1]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,24 +93,23 @@ class Flips:
             return cls.of_rows(values[canonical_order(values)], n_resamples)
         return cls(moments.root(moments.squares), "normal", n_resamples)
 
+    def weights(self, some: slice, seed: np.uint64) -> NDArray[Any]:
+        """Return a row of signs, or of normal weights, for each of some resamples."""
+        generator, shape = np.random.default_rng(seed), (some.stop - some.start, len(self.rows))
+        if self.route == "normal":
+            return generator.standard_normal(shape)
+        if self.route == "exact":
+            return 1 - 2 * (np.arange(some.start, some.stop)[:, None] >> np.arange(shape[1]) & 1)
+        return 1 - 2 * generator.integers(2, size=shape)
+
     def sums(self, some: slice, seed: np.uint64) -> Floats:
         """Return a row of column sums for each of some resamples."""
-        generator, shape = np.random.default_rng(seed), (some.stop - some.start, len(self.rows))
-        weights: NDArray[Any]
-        if self.route == "normal":
-            weights = generator.standard_normal(shape)
-        elif self.route == "exact":
-            weights = 1.0 - 2 * (np.arange(some.start, some.stop)[:, None] >> np.arange(shape[1]) & 1)
-        else:
-            weights = 1.0 - 2 * generator.integers(2, size=shape)
-        sums = np.zeros((shape[0], self.rows.shape[1]))
-        weighted_sums(np.asarray(weights, np.float64), self.rows, sums)
-        return sums
+        return weighted_sums(self.weights(some, seed), self.rows)
 
     def units(self, rng: Seed) -> list[tuple[slice, np.uint64]]:
         """Cut the resamples into seeded units of work for `sums`."""
         n, k = self.rows.shape
-        return seeded(spans(self.count, _PRODUCTS_PER_UNIT // (n * max(k, 32))), rng)
+        return seeded(spans(self.count, max(32, _PRODUCTS_PER_UNIT // (n * max(k, 32)))), rng)
 
     def all_sums(self, rng: Seed, workers: int | None) -> Floats:
         """Return a row of column sums for every resample."""

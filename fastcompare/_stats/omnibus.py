@@ -120,11 +120,11 @@ def friedman_of_ranks(
     spread = sum_of_squares(sums)
     pvalue, method = None, "chi-square"
     if exact := enumerate_sums(centred):
-        vectors, chances = exact
-        pvalue, method = chances[(vectors**2).sum(axis=1) >= spread].sum() / chances.sum(), "exact"
+        spreads, chances = exact.squares
+        pvalue, method = chances[spreads >= spread].sum() / chances.sum(), "exact"
     elif n_resamples:
-        *_, spreads = shuffled_sums(centred, n_resamples, rng, workers, with_squares=True)
-        as_large = spreads >= spread * (1 - 1e-14)
+        *_, sampled = shuffled_sums(centred, n_resamples, rng, workers, with_squares=True)
+        as_large = sampled >= spread * (1 - 1e-13)
         pvalue, method = (1 + as_large.sum()) / (1 + n_resamples), "permutation"
     return _friedman(len(centred), len(sums), spread, squares, pvalue, method)
 

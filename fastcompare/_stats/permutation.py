@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from fastcompare._errors import Fix, InputError, option
-from fastcompare._stats.checks import Floats, Seed, check_alpha, check_count, fixed_seed
-from fastcompare._stats.flips import Flips, Moments, Route, is_tall
+from fastcompare._stats.checks import Floats, Seed, check_alpha, check_count
+from fastcompare._stats.flips import Flips, Moments, Route, is_tall, weighted_sums
 from fastcompare._stats.ranks import Centred, centred_ranks, comparable_matrix
 from fastcompare._stats.resampling import (
     MOST_RESAMPLES,
@@ -19,7 +19,6 @@ from fastcompare._stats.resampling import (
 )
 from fastcompare._stats.threads import run
 
-_MOST_FULLY_RESAMPLED_CELLS = 5 * 10**6
 _LEVELS = 2000
 _LEAST_LEVEL = 1e-16
 
@@ -33,11 +32,11 @@ class Null:
     route: Route
 
     @classmethod
-    def enumerated(cls, gaps: Floats, chances: Floats) -> "Null":
-        distinct, positions = np.unique(gaps, return_inverse=True)
-        tails = np.cumsum(np.bincount(positions, chances)[::-1])[::-1]
+    def enumerated(cls, gaps: NDArray[np.intp], chances: Floats) -> "Null":
+        tails = np.cumsum(chances[::-1])[::-1]
         # Rounding to 13 digits keeps a probability of exactly α from landing a hair above it.
-        return cls(distinct, np.array([float(f"{tail:.12e}") for tail in [*tails / tails[0], 0]]), "exact")
+        rounded = [float(f"{tail:.12e}") for tail in (tails / tails[0]).tolist()]
+        return cls(gaps.astype(float), np.array([*rounded, 0]), "exact")
 
     @classmethod
     def equally_likely(cls, gaps: Floats) -> "Null":
@@ -95,10 +94,9 @@ class Guard:
         return (quantiles + allowance) * stdtrit(max(1, self.n_datasets - 1), levels / 2) / ndtri(levels / 2)
 
 
-def default_resamples(n: int, k: int, alpha: float) -> int:
-    """Return 9,999, or 999 for a table of millions of cells. The level is the same at either."""
-    is_costly = n * k > _MOST_FULLY_RESAMPLED_CELLS and not is_tall(n, k)
-    return min(MOST_RESAMPLES, max(999 if is_costly else 9999, math.ceil(10 / alpha) - 1))
+def default_resamples(alpha: float) -> int:
+    """Return 9,999, or more if so small a level needs them."""
+    return min(MOST_RESAMPLES, max(9999, math.ceil(10 / alpha) - 1))
 
 
 def check_resamples(n_resamples: int, alpha: float) -> None:
@@ -123,12 +121,7 @@ def shuffle_null(
 ) -> Null:
     """Return the null of the largest gap, between any two or to a control, when rows are shuffled."""
     if exact := enumerate_sums(centred):
-        sums, chances = exact
-        if not to_control:
-            return Null.enumerated(np.ptp(sums, axis=1).astype(float), chances)
-        # The control is equally likely to hold any of the sorted sums.
-        gaps = np.maximum(sums[:, -1:] - sums, sums - sums[:, :1])
-        return Null.enumerated(gaps.ravel().astype(float), np.repeat(chances, sums.shape[1]))
+        return Null.enumerated(*(exact.to_control if to_control else exact.ranges))
     least, greatest, first = shuffled_sums(centred, n_resamples, rng, workers)
     return Null.sampled(np.maximum(greatest - first, first - least) if to_control else greatest - least)
 
@@ -151,21 +144,22 @@ def normal_nulls(
     moments = Moments.of(centred, workers)
     step = moments.widest.max()
 
-    def widest_gaps(sums: Floats, control: int | None) -> Floats:
-        gaps = np.ptp(sums, axis=1) if control is None else abs(sums - sums[:, [control]]).max(axis=1)
-        return gaps + step
-
     gaps = (moments.sums[:, None] - moments.sums).astype(float)
     flips = Flips(moments.root((moments.squares - gaps**2 / n) * n / (n - 1)), "normal", n_resamples)
-    units = flips.units(rng)
-    flipped = run(lambda unit: widest_gaps(flips.sums(*unit), control), units, workers, "Flipping signs")
     # Shuffled sums differ as independent variables do, and every pair has the mean pair's variance.
     spread = math.sqrt(math.fsum(moments.squares.flat) / (2 * k * (k - 1)))
-    generator, anyone = np.random.default_rng(fixed_seed(rng)), None if control is None else 0
-    shuffled = [
-        widest_gaps(generator.normal(0, spread, (some.stop - some.start, k)), anyone) for some, _ in units
-    ]
-    return Null.sampled(np.concatenate(shuffled), "normal"), Null.sampled(np.concatenate(flipped), "normal")
+
+    def widest_gaps(sums: Floats, control: int | None) -> Floats:
+        columns = np.ascontiguousarray(sums.T)  # NumPy is slow to reduce short rows
+        return np.ptp(columns, axis=0) if control is None else abs(columns - columns[control]).max(axis=0)
+
+    def draw(unit: tuple[slice, np.uint64]) -> list[Floats]:
+        normals = flips.weights(*unit)
+        shuffled = spread * widest_gaps(normals, None if control is None else 0)
+        return [shuffled, widest_gaps(weighted_sums(normals, flips.rows), control)]
+
+    shuffled, flipped = np.hstack(run(draw, flips.units(rng), workers, "Resampling")) + step
+    return Null.sampled(shuffled, "normal"), Null.sampled(flipped, "normal")
 
 
 def permutation_nulls(
@@ -194,7 +188,7 @@ def permutation_cd(
     dataset's ranks, including ties. The other guards against unequal variances: it comes from flipping the
     signs of each dataset's residuals, and is widened where datasets are few. Each is enumerated on a small
     table, and drawn from its normal limit given 1,000 datasets or more and ten for each candidate.
-    Otherwise it takes O(n_resamples × N × k) time and O(N × k) memory.
+    Otherwise it takes at most O(n_resamples × N × k) time and O(N × k) memory.
 
     Parameters
     ----------
@@ -203,8 +197,8 @@ def permutation_cd(
     alpha
         The family-wise error rate: the probability of calling any pair different where none is.
     n_resamples
-        The number of permutations, and of sign flips. The default is 9,999, or 999 above five million
-        cells, or more if a small `alpha` needs them.
+        The number of permutations, and of sign flips. The default is 9,999, or more if a small `alpha`
+        needs them.
     rng
         A seed or a NumPy generator.
     workers
@@ -223,8 +217,7 @@ def permutation_cd(
     """
     check_alpha(alpha)
     centred = centred_ranks(comparable_matrix(ranks, "ranks"), 0.0, workers)
-    n, k = centred.shape
-    n_resamples = default_resamples(n, k, alpha) if n_resamples is None else n_resamples
+    n_resamples = default_resamples(alpha) if n_resamples is None else n_resamples
     check_resamples(n_resamples, alpha)
     nulls = permutation_nulls(centred, None, n_resamples, rng, workers)
-    return max(null.critical(alpha) for null in nulls) / (2 * n)
+    return max(null.critical(alpha) for null in nulls) / (2 * len(centred))

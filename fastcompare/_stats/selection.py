@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 
 from fastcompare._kernels import shortlist as kernels
 from fastcompare._stats.checks import Floats, Positions, Seed, unit_seeds
-from fastcompare._stats.flips import Flips, Moments
-from fastcompare._stats.paired import corrected_t, t_tail
+from fastcompare._stats.flips import Flips, Moments, weighted_sums
+from fastcompare._stats.paired import corrected_t, pair_spreads, t_tail
+from fastcompare._stats.resampling import aligned_zeros
 from fastcompare._stats.threads import run, spans
 
 N_SPLITS, LARGEST_BLOCK = 41, 500
 RETEST_SHARE = 0.8  # of α. The screen is cautious, and in simulations errs within the rest
 _SMALLEST_BLOCK = 25  # so few rivals seldom drop what the screen has kept
-_PRODUCTS_PER_UNIT = 2**23
+_PAIRS_PER_UNIT = 2**17
+_COARSE = 8000  # the largest coarse sum. Three times as much fits in 16 bits
 _CELLS_PER_BLOCK = 2**16
 
 
@@ -28,39 +30,66 @@ def sign_flip_pvalues(flips: Flips, inflation: float, alpha: float, rng: Seed, w
 
     Sampling stops for a candidate once it is certain to be kept.
     """
-    totals = flips.rows.sum(axis=0)
+    rows, columns = flips.rows, np.ascontiguousarray(flips.rows.T)
+    n, totals, lengths = len(rows), rows.sum(axis=0), np.square(rows).sum(axis=0)
+    is_exact = lengths.max() < 2**51 and np.array_equal(rows, rows.round())
 
     def thresholds(some: slice) -> Floats:
-        block = np.empty((some.stop - some.start, len(totals)))
-        kernels.flip_thresholds(flips.rows, totals, some.start, inflation, block)
-        return block
+        # These are the sums of each pair's squared differences.
+        squares = np.add(weighted_sums(-2 * columns[some], rows), lengths, order="C")
+        squares += lengths[some, None]
+        if not is_exact:  # the product has lost the digits in which close columns differ
+            first, second = np.nonzero(squares <= 1e-6 * lengths)
+            squares[first, second] = pair_spreads(columns.T, first + some.start, second, 1)[0]
+        norms, largest = _statistics(totals[some, None] - totals, squares)
+        # It shrinks as a t statistic would if its variance grew by `inflation`.
+        largest *= np.sqrt(n / (inflation * np.maximum(0, n - largest**2) + largest**2))
+        # The observed flip must count against itself, whatever the rounding.
+        norms *= np.where(largest > 1e-10, largest * (1 - 1e-10), -np.inf)
+        return norms
 
-    return np.maximum(_flip_tails(flips, thresholds, alpha, rng, workers), 0.5 ** len(flips.rows))
+    return np.maximum(_flip_tails(flips, thresholds, alpha, rng, workers), 0.5**n)
 
 
 def normal_flip_pvalues(
     flips: Flips, moments: Moments, alpha: float, rng: Seed, workers: int | None
 ) -> Floats:
     """Return `sign_flip_pvalues` from the normal limit of a tall table, in O(k² resamples) time."""
-    norms = np.sqrt(np.where(moments.squares > 0, moments.squares, np.inf))
     leads = moments.sums[:, None] - moments.sums - moments.widest
-    largest = (leads / norms).max(axis=1, keepdims=True)
+    norms, largest = _statistics(leads, moments.squares.copy())
     thresholds = np.where(largest > 0, largest, -np.inf) * norms
     return _flip_tails(flips, thresholds.__getitem__, alpha, rng, workers)
+
+
+def _statistics(leads: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """Return the norm of each pair's differences, or inf for none, and each row's largest lead / norm.
+
+    Both arguments are overwritten.
+    """
+    norms = np.sqrt(squares, out=squares)
+    norms[norms == 0] = np.inf
+    return norms, np.divide(leads, norms, out=leads).max(axis=1, keepdims=True)
 
 
 def _flip_tails(
     flips: Flips, thresholds: Callable[[slice], Floats], alpha: float, rng: Seed, workers: int | None
 ) -> Floats:
     """Return how often some rival leads each column by the threshold for that pair."""
+    k = flips.rows.shape[1]
     sums = flips.all_sums(rng, workers)
+    scale = _COARSE / (max(sums.max(), -sums.min()) or 1)
+    coarse_sums = aligned_zeros(len(sums), k, np.int16, 128)
+    np.multiply(sums, scale, out=coarse_sums[:, :k], casting="unsafe")
     enough = len(sums) + 1 if flips.route == "exact" else int(alpha * (len(sums) + 1)) + 1
-    counts = np.zeros((sums.shape[1], 2), np.int64)
+    counts = np.zeros((k, 2), np.int64)
 
     def test(some: slice) -> None:
-        kernels.count_flips(sums, thresholds(some), some.start, enough, counts[some])
+        exact, beyond = thresholds(some), 2 * _COARSE + 8  # no lead comes near that
+        coarse = aligned_zeros(len(exact), k, np.int16, 128)
+        coarse[:, :k], coarse[:, k:] = (exact * scale).clip(-beyond, beyond), beyond
+        kernels.count_flips(sums, exact, coarse_sums, coarse, some.start, enough, counts[some])
 
-    run(test, spans(len(counts), max(8, _PRODUCTS_PER_UNIT // sums.size)), workers, "Testing candidates")
+    run(test, spans(k, _PAIRS_PER_UNIT // max(k, flips.count // 2)), workers, "Testing candidates")
     reached, tried = counts.T
     if flips.route == "exact":
         return reached / tried
@@ -91,8 +120,7 @@ def splitting_pvalues(
         return centred[order, columns].astype(np.float64)
 
     def find_leaders(columns: slice) -> tuple[Floats, Positions]:
-        sums = np.zeros((n_splits, columns.stop - columns.start))
-        kernels.weighted_sums(weights, block_values(columns), sums)
+        sums = weighted_sums(weights, block_values(columns))
         return sums.min(axis=1), sums.argmin(axis=1) + columns.start
 
     least, block_leaders = map(

@@ -101,7 +101,7 @@ def column_sums(values: NDArray[Any]) -> NDArray[Any]:
     """Return sums that do not depend on the order of the rows."""
     if values.dtype.kind == "f":
         return np.sort(np.ascontiguousarray(values.T)).sum(axis=1)
-    return values.sum(axis=0, dtype=np.int64)
+    return np.einsum("ij->j", values, dtype=np.int64, casting="unsafe")  # faster than `sum` on short rows
 
 
 @dataclass(frozen=True, eq=False)

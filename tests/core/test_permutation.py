@@ -5,7 +5,7 @@ from benchmarks.workloads import world
 from fastcompare import InputError, core
 from fastcompare._stats.permutation import guard_null, shuffle_null
 from fastcompare._stats.ranks import centred_ranks
-from fastcompare._stats.resampling import canonical_order
+from fastcompare._stats.resampling import canonical_order, shuffled_sums
 from tests import naive
 
 
@@ -58,14 +58,35 @@ def test_sampled_guard_matches_the_matrix_product():
     )
 
 
+@pytest.mark.parametrize("kind", ["equal", "coarse", "rare"])
+@pytest.mark.parametrize("shape", [(13, 6000), (301, 250)])
+def test_merged_rows_give_the_sums_of_plain_shuffling(shape, kind):
+    rng = np.random.default_rng(0)
+    centred = centred_ranks(world(kind, *shape, rng), 0, None)
+    least, greatest, first, squares = shuffled_sums(centred, 3999, 0, None, with_squares=True)
+    gaps = widest(naive.sampled_sums(centred, 150, rng), None)
+    assert (greatest - least).mean() == pytest.approx(gaps.mean(), abs=0.3 * gaps.std())
+    assert (greatest - least).std() == pytest.approx(gaps.std(), rel=0.25)
+    total = np.square(centred, dtype=float).sum()
+    assert squares.mean() == pytest.approx(total, rel=0.015)
+    assert first.var() == pytest.approx(total / shape[1], rel=0.08)
+
+
+def test_residuals_too_large_to_keep_whole_give_the_same_guard():
+    rng = np.random.default_rng(0)
+    centred = centred_ranks(world("half-bad", 20_000, 4, rng), 0, None)
+    gaps = widest(naive.guard_sums(centred, rng.choice([-1, 1], (400, 20_000))), None)
+    assert guard_null(centred, None, 9999, 0, None).gaps.mean() == pytest.approx(gaps.mean(), rel=0.07)
+
+
 def test_a_probability_of_exactly_alpha_counts():
     assert core.permutation_cd(np.tile([1, 2], (6, 1)), alpha=1 / 32) == pytest.approx(2 / 3)
 
 
-@pytest.mark.parametrize("kind", ["erratic", "equal"])
-def test_order_and_threads_change_nothing(kind):
+@pytest.mark.parametrize(("kind", "n"), [("erratic", 20), ("equal", 20), ("equal", 400)])
+def test_order_and_threads_change_nothing(kind, n):
     rng = np.random.default_rng(0)
-    x = world(kind, 20, 200, rng)
+    x = world(kind, n, 200, rng)
     shuffled = rng.permutation(rng.permutation(x), axis=1)
     assert core.permutation_cd(x, workers=1) == core.permutation_cd(shuffled, workers=3)
     assert len({core.permutation_cd(x, rng=seed) for seed in range(4)}) > 1

@@ -4,7 +4,7 @@ from scipy import stats
 
 from fastcompare._kernels import shortlist as kernels
 from fastcompare._stats import selection
-from fastcompare._stats.flips import Flips
+from fastcompare._stats.flips import Flips, weighted_sums
 from fastcompare._stats.ranks import centred_ranks
 from tests import naive
 
@@ -22,6 +22,21 @@ def test_enumerated_flips_match_the_twin(shape, inflation):
     for values in (x, centred_ranks(x, 0, None)):
         ours = selection.sign_flip_pvalues(Flips.of_rows(values, 9999), inflation, 0.05, 0, 2)
         assert ours == pytest.approx(naive.sign_flip_pvalues(values.astype(float), inflation))
+
+
+def test_close_columns_and_a_huge_one_lose_no_digits():
+    x = losses(7, 1100)
+    x[:, 5] = x[:, 0] + 2.0**-30
+    x[:, 9] *= 1e9  # which leaves the coarse sums of all the others at 0
+    ours = selection.sign_flip_pvalues(Flips.of_rows(x, 9999), 1, 0.05, 0, 2)
+    assert ours == pytest.approx(naive.sign_flip_pvalues(x))
+
+
+@pytest.mark.parametrize("shape", [(1, 2, 3), (7, 9, 301), (8, 600, 2)])
+def test_weighted_sums_are_the_matrix_product(shape):
+    rng = np.random.default_rng(0)
+    weights, values = rng.normal(size=shape[:2]), rng.normal(size=shape[1:])
+    assert weighted_sums(weights, values) == pytest.approx(weights @ values)
 
 
 def test_sampled_flips_come_close_to_all_flips():

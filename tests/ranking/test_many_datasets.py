@@ -104,6 +104,5 @@ def test_a_shuffle_that_serves_more_resamples_gives_the_same_null(monkeypatch):
     )
 
 
-def test_only_a_huge_grid_gets_fewer_resamples_and_always_enough():
-    shapes = [(30, 10**5, 0.05), (10**7, 5, 0.05), (30, 10**6, 0.05), (30, 10**6, 1e-4)]
-    assert [permutation.default_resamples(*shape) for shape in shapes] == [9999, 9999, 999, 99_999]
+def test_a_small_level_gets_enough_resamples():
+    assert [permutation.default_resamples(alpha) for alpha in (0.05, 1e-4)] == [9999, 99_999]
