@@ -29,6 +29,7 @@ class Contenders:
     losses: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     sizes: Positions = field(default_factory=lambda: np.zeros(0, np.intp))
     refusal: tuple[Any, ...] = ()
+    over_folds: bool = False
 
     @classmethod
     def of(cls, ranked: Ranked, is_open: NDArray[np.bool_]) -> Self:
@@ -59,14 +60,17 @@ class Contenders:
             codes[_by_content(scores, losses)] = np.random.default_rng(0).permutation(len(sizes)) % _N_POOLS
             pools = Units.of(len(sizes), codes)
         else:
-            return cls(scores, losses, sizes)
-        return cls(pools.sums(scores), pools.sums(losses), pools.sums(sizes))
+            return cls(scores, losses, sizes, over_folds=ranked.table.over_folds)
+        return cls(
+            pools.sums(scores), pools.sums(losses), pools.sums(sizes), over_folds=ranked.table.over_folds
+        )
 
     def expected_score(self) -> float:
         if self.refusal:
             raise InputError(*self.refusal)
         order = _by_content(self.scores, self.losses)
-        return expected_score(self.scores[order], -1.0 * self.losses[order], self.sizes[order].astype(float))
+        parts = self.scores[order], -1.0 * self.losses[order], self.sizes[order].astype(float)
+        return expected_score(*parts, over_folds=self.over_folds)
 
 
 def _check_has_estimate(ranked: Ranked) -> None:

@@ -15,6 +15,7 @@ from fastcompare._scores.rows import members, sorted_codes
 
 RACE_COLUMN = "dropped_after"
 SETTING_COLUMN = "setting"
+SPACE_COLUMN = "search_space"
 
 _COSTS = ("fit_time", "predict_time", "score_time", "n_variables", "seconds")
 _NEGATED = re.compile(r"((mean|split\d+)_)?((test|train)_)?neg_.+")

@@ -46,7 +46,7 @@ from fastcompare._scores.roles import (
 from fastcompare._scores.rows import in_group, key_codes, members, rows_where, with_index_columns
 from fastcompare._scores.runs import EPSILON, Codes, Floats, Mask, RawScores, Runs, spanned
 from fastcompare._scores.searches import check_all_scored, fold_columns
-from fastcompare._scores.settings import candidate_settings
+from fastcompare._scores.settings import candidate_settings, search_spaces
 from fastcompare._scores.summaries import datasets_to_keep, without_foot
 from fastcompare._stats.checks import LARGEST_EXACT_INTEGER, NOISE, fits_float64
 from fastcompare._stats.ranks import MOST_CELLS
@@ -79,6 +79,8 @@ class ScoreTable:
         Other columns of a long table, as datasets × candidates means, with NaN where they have none.
     settings
         A row for each candidate, and a column for each setting that was asked for, or that is to be tuned.
+    spaces
+        Each candidate's cell in the column `search_space`, which `from_optuna` writes, or None.
     families
         With `tune`, the candidates are settings, and this holds the family of each.
     score
@@ -105,6 +107,7 @@ class ScoreTable:
     runs: Runs | None = None
     along: Mapping[Hashable, Floats] = field(default_factory=dict)
     settings: pd.DataFrame = field(default_factory=pd.DataFrame)
+    spaces: pd.Series | None = None
     families: pd.Index | None = None
     score: Hashable | None = None
     baseline: int | None = None
@@ -255,6 +258,7 @@ def _scores_of(
         notes=(*notes, *dropped, *averaged.notes),
         along=means,
         settings=candidate_settings(averaged.candidates, roles.tuned or request.settings, table, roles),
+        spaces=search_spaces(averaged.candidates, table, roles),
         score=raw.score,
         models=facts.models if list(roles.candidates) == ["candidate"] else NO_MODELS,
         test_fraction=None if fractions is None else _mean_fraction(fractions),

@@ -10,6 +10,7 @@ from fastcompare._errors import Fix, InputError, listed, option, quoted
 from fastcompare._files.frames import check_distinct
 from fastcompare._files.table import Table
 from fastcompare._names import as_list, match_columns
+from fastcompare._scores.declared import SPACE_COLUMN
 from fastcompare._scores.roles import Roles
 from fastcompare._scores.rows import key_codes, varies_within
 
@@ -56,6 +57,15 @@ def candidate_settings(
         )
     first_rows = np.unique(codes, return_index=True)[1]
     return table.frame[columns].drop(columns=varying).iloc[first_rows].set_axis(names).loc[candidates]
+
+
+def search_spaces(candidates: pd.Index, table: Table, roles: Roles) -> pd.Series | None:
+    """Return the ranges that each candidate's settings were drawn from, where the table records them."""
+    if SPACE_COLUMN not in table.frame or not roles.candidates:
+        return None
+    codes, names = key_codes(table, roles.candidates)
+    first_rows = np.unique(codes, return_index=True)[1]
+    return table.frame[SPACE_COLUMN].iloc[first_rows].set_axis(names).loc[candidates]
 
 
 def _rows_for(candidates: pd.Index, settings: pd.DataFrame) -> pd.DataFrame:
