@@ -7,7 +7,7 @@ import numpy as np
 from fastcompare._kernels.jit import In2, Out2, kernel
 
 TILE = 4
-_COLUMNS, _RIVALS = 256, 1024  # in a block
+_COLUMNS, _RIVALS = 512, 1024  # in a block
 _SLACK = 3  # truncation moves two coarse sums and a coarse threshold by less than 1 each
 
 
@@ -17,9 +17,9 @@ def add_product(weights: In2[np.float64], values: In2[np.float64], sums: Out2[np
     n, k = values.shape
     for first in range(0, k, _COLUMNS):
         start, width = np.uint64(first), np.uint64(_COLUMNS if first + _COLUMNS < k else k - first)
-        for row in range(0, len(weights), TILE):
-            for i in range(0, n, TILE):
-                second, third, fourth = (i + 1) % n, (i + 2) % n, (i + 3) % n
+        for i in range(0, n, TILE):  # these rows of values stay in cache
+            second, third, fourth = (i + 1) % n, (i + 2) % n, (i + 3) % n
+            for row in range(0, len(weights), TILE):
                 a0, a1, a2, a3 = weights[row, i : i + TILE]
                 b0, b1, b2, b3 = weights[row + 1, i : i + TILE]
                 c0, c1, c2, c3 = weights[row + 2, i : i + TILE]
