@@ -16,7 +16,6 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
 from benchmarks.races import header, row, stored_race
-from fastcompare import RaceSearchCV
 from fastcompare._fitting.fits import fitting, open_fits
 from fastcompare._fitting.runner import RunOptions
 from fastcompare._fitting.score_grid import plan_grid
@@ -98,21 +97,6 @@ def replays(make, seeds, cache, models=None, runs=40):
     return np.mean(ends, axis=0)
 
 
-def luck_left(signal, runs=40):
-    """Return by how much `best_score_` and `expected_score_` exceed the winner's accuracy on new rows."""
-    rng, errors = np.random.default_rng(0), []
-    for _ in range(runs):
-        y = np.arange(2100) % 2
-        X = rng.normal(size=(2100, 30)) + signal * y[:, None]
-        grid = {"random_state": list(range(15))}
-        search = RaceSearchCV(ExtraTreeClassifier(max_depth=3), grid, refit=False).fit(X[:100], y[:100])
-        winner = ExtraTreeClassifier(max_depth=3, **search.best_params_)
-        folds = StratifiedKFold().split(X[:100], y[:100])
-        truth = np.mean([winner.fit(X[train], y[train]).score(X[100:], y[100:]) for train, _ in folds])
-        errors.append((search.best_score_ - truth, search.expected_score_ - truth))
-    return np.mean(errors, axis=0), np.std(errors, axis=0) / runs**0.5
-
-
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.race_searches", description=__doc__)
     parser.add_argument("--cache", help="a folder that keeps the fits")
@@ -125,9 +109,6 @@ def main():
     header("30 seeds of one learner", "Same winner", "Fits", "Kept")
     for name, model in UNSTABLE.items():
         row(name, *(f"{share:.1%}" for share in replays(TUNING["clusters"], range(2), cache, {name: model})))
-    header("Signal", "Bias of `best_score_`", "Bias of `expected_score_`")
-    for signal in 0, 0.7:
-        row(signal, *(f"{mean:+.3f} ± {error:.3f}" for mean, error in zip(*luck_left(signal), strict=True)))
 
 
 if __name__ == "__main__":

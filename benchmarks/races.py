@@ -76,7 +76,10 @@ def stored_record(losses, rng, test_fraction=None, *, blocks=None, groups=None, 
 
     on_rows = blocks is not None
     terms = Terms("lower", 0.05, None, budget, test_fraction, "scores" if test_fraction else on, on_rows)
-    return run_race(evaluate, losses.shape[1], len(losses), terms, rng, groups=groups, to_the_end=on_rows)
+    n_tasks, n_candidates = losses.shape
+    return run_race(
+        evaluate, n_candidates, n_tasks, terms, rng, groups=groups, to_the_end=bool(test_fraction)
+    )
 
 
 def stored_race(losses, rng, test_fraction=None, **options):
@@ -123,11 +126,11 @@ def dropped_with_groups(kind, sizes, on, runs, k=8, grouped=True):
     return 1 - n_kept / (runs * k)
 
 
-def steady_dropped(failure_rate, runs, n=100):
+def steady_dropped(failure_rate, runs, n=100, lowest=0.5):
     """On scores, how often a steady candidate loses to one of equal mean that now and then scores 0."""
     rng, n_dropped = np.random.default_rng(n), 0
     for _ in range(runs):
-        steady = rng.uniform(0.5, 0.9, n)
+        steady = rng.uniform(lowest, 0.9, n)
         brittle = steady / (1 - failure_rate) * (rng.random(n) > failure_rate)
         n_dropped += 0 not in stored_race(-np.column_stack([steady, brittle]), rng, on="scores")[0]
     return n_dropped / runs
@@ -224,8 +227,10 @@ def groups(scale):
         rates = [dropped_with_groups(kind, sizes, on, scaled(2000, scale)) for kind, on in cases]
         rates.append(dropped_with_groups("0 or 1", sizes, "ranks", scaled(100, scale), grouped=False))
         row(name, *(f"{rate:.1%}" for rate in rates))
-    header("A rival scores 0 on", "15% of tasks", "5%")
-    row("Dropped, on scores", *(f"{steady_dropped(rate, scaled(500, scale)):.1%}" for rate in (0.15, 0.05)))
+    header("A rival scores 0 on", "15% of tasks", "5%", "3%")
+    for lowest in 0, 0.5:
+        rates = [steady_dropped(rate, scaled(400, scale), lowest=lowest) for rate in (0.15, 0.05, 0.03)]
+        row(f"Dropped, with scores from {lowest} to 0.9", *(f"{rate:.1%}" for rate in rates))
 
 
 def luck(scale):

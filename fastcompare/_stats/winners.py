@@ -10,7 +10,7 @@ from fastcompare._stats.checks import NOISE, Floats
 _N_FOLDS = 5
 _N_REPEATS = 20
 # Each fold's test rows train the other folds' models, so some luck is common to all and cannot be held out.
-# No estimate of it is unbiased (Bengio and Grandvalet 2004). This ratio was chosen on simulated searches.
+# The scores cannot show how much. Its ratio to the luck that they do show was chosen on simulated searches.
 _SHARED_LUCK = 0.25
 
 

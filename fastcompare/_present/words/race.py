@@ -23,7 +23,10 @@ _SIZES = (
     "Ranks ignore the size of a win, so one that usually loses narrowly may go although its mean score is "
     "better."
 )
-_SKEW = "One whose lead comes from rare large wins may go before those are seen."
+_SKEW = (
+    "That assumes that no win is larger than the range of the scores seen so far. It does not hold against a "
+    "rival that is usually ahead, but on rare tasks does far worse than any score yet."
+)
 _ON_ROWS = (
     "Test rows cannot show the luck of training, so a dropped candidate is unlikely to win this "
     "cross-validation, but is not proven worse. At α = 0.05, five-fold races of mixed models chose the "
