@@ -1,10 +1,11 @@
 """Portfolios and the importance of settings: their speed, and their error on surfaces with known shares.
 
-python -m benchmarks.grids portfolio | shares | coverage | fanova
+python -m benchmarks.grids portfolio | shares [--held-out] [--guess] | coverage | fanova
 """
 
 import argparse
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -38,31 +39,85 @@ def friedman(u):
     return 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
 
 
+def hartmann(u):
+    steepness = [[3, 10, 30], [0.1, 10, 35], [3, 10, 30], [0.1, 10, 35]]
+    centres = [[0.369, 0.117, 0.267], [0.470, 0.439, 0.747], [0.109, 0.873, 0.555], [0.038, 0.574, 0.883]]
+    return -np.exp(-((u[..., None, :3] - centres) ** 2 * steepness).sum(axis=-1)) @ [1, 1.2, 3, 3.2]
+
+
+def borehole(u):
+    lows = np.array([0.05, 100, 63070, 990, 63.1, 700, 1120, 9855])
+    highs = np.array([0.15, 50000, 115600, 1110, 116, 820, 1680, 12045])
+    well, reach, upper, top, lower, bottom, length, conductivity = (lows + u * (highs - lows)).T
+    ratio = np.log(reach / well)
+    resistance = ratio * (1 + upper / lower) + 2 * length * upper / (well**2 * conductivity)
+    return 2 * np.pi * upper * (top - bottom) / resistance
+
+
+def branin(u):
+    x, y = 15 * u.T[0] - 5, 15 * u.T[1]
+    return (y - 5.1 * x**2 / (4 * np.pi**2) + 5 * x / np.pi - 6) ** 2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(x)
+
+
+def training(u):
+    """The error of a model that underfits with too few or too small steps, and overfits without a penalty."""
+    rate, steps, size, penalty, batch = u.T[:5]
+    progress = 1 - np.exp(-(10 ** (3 * rate + 1.5 * steps - 2)))
+    overfit = 0.3 * progress * size * (1 - penalty) ** 2
+    return 0.5 - 0.4 * progress * (1 - 0.4 * penalty**3) + overfit + 0.15 * rate**6 * (2 - batch)
+
+
+def piston(u):
+    lows = np.array([30, 0.005, 0.002, 1000, 90000, 290, 340])
+    highs = np.array([60, 0.02, 0.01, 5000, 110000, 296, 360])
+    mass, area, volume, spring, pressure, outside, inside = (lows + u * (highs - lows)).T
+    force, gas = pressure * area + 19.62 * mass - spring * volume / area, pressure * volume * outside / inside
+    swept = area / (2 * spring) * (np.sqrt(force**2 + 4 * spring * gas) - force)
+    return 2 * np.pi * np.sqrt(mass / (spring + area**2 * gas / swept**2))
+
+
+def styblinski(u):
+    x = 10 * u - 5
+    return (x**4 - 16 * x**2 + 5 * x) @ [1, 0.7, 0.5, 0.3, 0.1]
+
+
+def ackley(u):
+    """A funnel with ripples, whose centre is off the middle."""
+    x = (u - [0.3, 0.6, 0.8, 0.45]) * [10, 6, 4, 1]
+    return -20 * np.exp(-0.2 * np.sqrt((x**2).mean(axis=-1))) - np.exp(np.cos(2 * np.pi * x).mean(axis=-1))
+
+
 def by_monte_carlo(surface, n_settings):
     """Return first-order shares from SciPy's estimator, which evaluates the surface where it likes."""
     uniform = [stats.uniform()] * n_settings
-    return stats.sobol_indices(func=lambda u: surface(u.T), n=2**15, dists=uniform).first_order
+    return stats.sobol_indices(func=lambda u: surface(u.T), n=2**15, dists=uniform).first_order.round(4)
 
 
 def surfaces():
     """Return each surface, to be minimised on the unit cube, with the true share of each setting."""
-    parts = 1 / (3 * (1 + SOBOL) ** 2)
+    parts, sizes = (
+        1 / (3 * (1 + SOBOL) ** 2),
+        {friedman: 10, hartmann: 4, borehole: 8, branin: 3, training: 6},
+    )
     return {
         bowl: WEIGHTS**2 / (WEIGHTS**2).sum(),
         ishigami: np.array([0.3139, 0.4424, 0]),
         sobol_g: parts / ((1 + parts).prod() - 1),
-        friedman: by_monte_carlo(friedman, 10),
+        **{surface: by_monte_carlo(surface, n_settings) for surface, n_settings in sizes.items()},
     }
 
 
-def as_settings(points):
-    """Name the coordinates, and put the first on a logarithmic scale, as a learning rate is."""
-    settings = pd.DataFrame(points).add_prefix("x")
-    return settings.assign(x0=10 ** (4 * settings["x0"] - 5))
+def held_out_surfaces():
+    """These played no part in choosing the method or its constants."""
+    sizes = {piston: 7, styblinski: 5, ackley: 4}
+    return {surface: by_monte_carlo(surface, n_settings) for surface, n_settings in sizes.items()}
 
 
-def shares_of(scores, points):
-    result = fc.importance(np.atleast_2d(scores), better="lower", settings=as_settings(points), workers=1)
+def shares_of(scores, points, give_ranges=True):
+    """The first coordinate is put on a logarithmic scale, as a learning rate is."""
+    settings = pd.DataFrame(points).add_prefix("x").assign(x0=10 ** (4 * points[:, 0] - 5))
+    ranges = dict.fromkeys(settings, (0, 1)) | {"x0": (1e-5, 0.1, "log")} if give_ranges else None
+    result = fc.importance(np.atleast_2d(scores), better="lower", settings=settings, ranges=ranges, workers=1)
     return result.to_frame().sort_values("setting")
 
 
@@ -108,19 +163,53 @@ def tpe(surface, n_settings, n_trials, seed):
     return np.array([list(trial.params.values()) for trial in study.trials])
 
 
-def shares(folder):
-    print("The largest error of any setting's share, in the worst run, after 100, 300 and 3,000 trials")
-    for surface, truth in surfaces().items():
-        for search, n_runs in (random_search, 3), (tpe, 1), (evolution, 3), (zooming, 3):
-            errors = []
-            for seed in range(n_runs):
-                stored = folder / f"{surface.__name__}-{search.__name__}-{seed}.npy"
-                if not stored.exists():
-                    np.save(stored, search(surface, len(truth), 3000, seed))
-                points = np.load(stored)
-                estimates = [shares_of(surface(points[:k]), points[:k])["share"] for k in (100, 300, 3000)]
-                errors.append(abs(np.array(estimates) - truth).max(axis=1))
-            print(f"{surface.__name__:9} {search.__name__:14}", np.max(errors, axis=0).round(3), flush=True)
+def annealing(surface, n_settings, n_trials, seed):
+    points = []
+
+    def evaluate(point):
+        points.append(point.copy())
+        return surface(point)
+
+    optimize.dual_annealing(evaluate, [(0, 1)] * n_settings, maxfun=n_trials, no_local_search=True, seed=seed)
+    return np.array(points[:n_trials])
+
+
+def genetic(surface, n_settings, n_trials, seed):
+    study = study_of(surface, n_settings, n_trials, optuna.samplers.NSGAIISampler(seed=seed))
+    return np.array([list(trial.params.values()) for trial in study.trials])
+
+
+def stored_search(folder, search, surface, n_settings, seed):
+    path = folder / f"{surface.__name__}-{search.__name__}-{seed}.npy"
+    if not path.exists():  # TPE takes minutes for 3,000 trials, so only its first run has as many
+        np.save(path, search(surface, n_settings, 500 if search is tpe and seed else 3000, seed))
+    return np.load(path)
+
+
+def shares(folder, truths, searches, give_ranges):
+    """Print the largest error of any share, and how the intervals fare, by the number of trials."""
+    runs = []
+    for (surface, truth), search, seed in product(truths.items(), searches, range(3)):
+        points = stored_search(folder, search, surface, len(truth), seed)
+        for n_trials in (n for n in (100, 500, 3000) if n <= len(points) and (seed < 2 or search is tpe)):
+            frame = shares_of(surface(points[:n_trials]), points[:n_trials], give_ranges)
+            low, high, share = (frame[name].to_numpy() for name in ("share_low", "share_high", "share"))
+            is_covered = (low - 0.001 <= truth) & (truth <= high + 0.001)  # the truth is itself simulated
+            runs.append(
+                {
+                    "surface": surface.__name__,
+                    "search": search.__name__,
+                    "trials": n_trials,
+                    "error": abs(share - truth).max(),
+                    "covered": is_covered.mean(),
+                    "covered, if over 0.05": is_covered[truth > 0.05].mean(),
+                    "widest interval": (high - low).max(),
+                }
+            )
+    runs = pd.DataFrame(runs)
+    print(runs.pivot_table("error", ["trials", "search"], "surface", "max").round(3).to_string())
+    print(runs.groupby(["trials", "search"]).mean(numeric_only=True).round(3).to_string())
+    print(runs.drop(columns="trials").mean(numeric_only=True).round(3).to_string())
 
 
 def coverage(n_tables=100):
@@ -147,14 +236,14 @@ def coverage(n_tables=100):
                 x = grid if name == "grid" else rng.uniform(-1, 1, (k, 4))
                 weights, optima = datasets(n)
                 scores = ((x - optima[:, None]) ** 2 * weights[:, None]).sum(axis=2)
-                frame = shares_of(scores + rng.normal(0, 0.1, (n, k)), (x + 1) / 2)
+                frame = shares_of(scores + rng.normal(0, 0.1, (n, k)), (x + 1) / 2, name != "grid")
                 covered.append((frame["share_low"].to_numpy() <= truth) & (truth <= frame["share_high"]))
             print(
                 f"{name} of {k}, {n} datasets:", np.mean(covered, axis=0), "for", truth.round(3), flush=True
             )
 
 
-def fanova(n_trials=1000):
+def fanova(n_trials=3000):
     study = study_of(bowl, 4, n_trials, optuna.samplers.RandomSampler(seed=0))
 
     def ours():
@@ -209,9 +298,16 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=["portfolio", "shares", "coverage", "fanova"])
     parser.add_argument("--searches", type=Path, default=Path("searches"), help="a folder to keep trials in")
+    parser.add_argument(
+        "--held-out", action="store_true", help="use the other surfaces, and two more searches"
+    )
+    parser.add_argument("--guess", action="store_true", help="do not give the ranges and scales")
     arguments = parser.parse_args()
     if arguments.job == "shares":
         arguments.searches.mkdir(exist_ok=True)
-        shares(arguments.searches)
+        truths, searches = surfaces(), [random_search, evolution, zooming, tpe]
+        if arguments.held_out:
+            truths, searches = held_out_surfaces(), [*searches, annealing, genetic]
+        shares(arguments.searches, truths, searches, not arguments.guess)
     else:
         {"portfolio": portfolio, "coverage": coverage, "fanova": fanova}[arguments.job]()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import fastcompare
-from fastcompare._cli.options import Files, Reading, Text, Texts, flag, given
+from fastcompare._cli.options import Files, Reading, Text, Texts, flag, given, named_texts
 from fastcompare._cli.output import Output
 from fastcompare._cli.ranking import Better, Scores, read_labelled
 from fastcompare._errors import InputError
@@ -62,6 +62,9 @@ def importance(
     settings_file: Annotated[
         Text, flag(_GRID, "A table of settings, whose first column names the candidates.", "FILE")
     ] = None,
+    ranges: Annotated[
+        Texts, flag(_GRID, "A setting's range, as depth=1:10 or rate=1e-5:0.1:log.", "NAME=RANGE")
+    ] = None,
     alpha: Annotated[float | None, flag(_GRID, "One minus the level of the intervals (0.05).", "P")] = None,
     rows: RowKind = None,
     workers: Workers = None,
@@ -75,9 +78,20 @@ def importance(
     def work() -> "Answer":
         table, options = read_labelled(files, reading, scores, better)
         options |= given(settings=read_settings(settings, settings_file), alpha=alpha, rows=rows)
-        return fastcompare.importance(table, workers=workers, **options), {}
+        return fastcompare.importance(table, ranges=_read_ranges(ranges), workers=workers, **options), {}
 
     deliver(work, output, [*files, settings_file] if settings_file else files)
+
+
+def _read_ranges(texts: Texts) -> dict[str, list[float | str]]:
+    def number_or_word(text: str) -> float | str:
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+    ranges = named_texts(texts, "ranges", "rate=1e-5:0.1:log")
+    return {name: [number_or_word(part) for part in text.split(":")] for name, text in ranges.items()}
 
 
 def read_settings(columns: Texts, file: Text) -> "pd.DataFrame | Texts":

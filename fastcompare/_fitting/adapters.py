@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,10 +23,10 @@ from fastcompare._fitting.naming import (
     shorten_keys,
     unique,
 )
-from fastcompare._scores.declared import RACE_COLUMN, SETTING_COLUMN, declare
+from fastcompare._scores.declared import RACE_COLUMN, SETTING_COLUMN, SPACE_COLUMN, declare
 
 _COLUMNS = {"candidate", "dataset", "fold", "trial", "state", "error", "test_fraction", SETTING_COLUMN}
-_COLUMNS |= {"fit_time", "score_time", "duration"}
+_COLUMNS |= {"fit_time", "score_time", "duration", SPACE_COLUMN}
 
 
 def from_sklearn(search: Any) -> pd.DataFrame:
@@ -187,8 +188,8 @@ def from_optuna(study: Any, *, names: Sequence[str] | None = None, folds: str | 
     Returns
     -------
     pandas.DataFrame
-        `candidate`, `trial`, the objectives, `duration` in seconds, `state`, `error`, `param_*`, `user_*`
-        and `setting`.
+        `candidate`, `trial`, the objectives, `duration` in seconds, `state`, `error`, `param_*`, `user_*`,
+        `setting`, and `search_space`, which holds the trial's ranges as JSON, for `importance`.
         `attrs["better"]` holds the directions, so `pareto(table, table.attrs["better"])` is the study's
         front. A trial that was pruned, failed, is unfinished or breaks a constraint has no objective values,
         and `error` says why: a pruned trial's last value is not a result.
@@ -234,10 +235,21 @@ def from_optuna(study: Any, *, names: Sequence[str] | None = None, folds: str | 
     noted = [{key: cell(value) for key, value in t.user_attrs.items() if key != folds} for t in trials]
     table = table.join(parameter_columns(params)).join(parameter_columns(noted, "user_"))
     table[SETTING_COLUMN] = setting_column([(dict(trial.params), None) for trial in trials])
+    table[SPACE_COLUMN] = [_search_space(trial.distributions) for trial in trials]
     if folds is not None:
         table = _by_fold(table, trials, folds, objectives[0])
     directions = ["higher" if direction.name == "MAXIMIZE" else "lower" for direction in study.directions]
     return declare(table, better=dict(zip(objectives, directions, strict=True)))
+
+
+def _search_space(distributions: Mapping[str, Any]) -> str:
+    """Write each distribution of numbers as the option `ranges` of `importance` takes it."""
+    ranges = {}
+    for name, drawn in sorted(distributions.items()):
+        if hasattr(drawn, "low"):
+            extras = drawn.step, "log" if drawn.log else None
+            ranges[f"param_{name}"] = [drawn.low, drawn.high, *filter(None, extras)]
+    return json.dumps(ranges, default=float)
 
 
 def _why_unusable(trial: Any, is_constrained: bool) -> str | None:

@@ -1,6 +1,6 @@
 """`importance`: which settings matter, and their good ranges."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack, get_args, overload
 
@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcompare._errors import Fix, InputError, check_choice, option
-from fastcompare._grids.levels import Levels, levels_of, number_text, split_dependants
+from fastcompare._grids.levels import Levels, levels_of, split_dependants
+from fastcompare._grids.ranges import given_ranges, number_text, searched_ranges
 from fastcompare._grids.reading import read_grids
 from fastcompare._present.words.importance import EVERYWHERE, ImportanceNarrative
 from fastcompare._ranking import inputs
@@ -18,13 +19,16 @@ from fastcompare._ranking.inputs import Directions, On, Ranked, RowKind, TableOp
 from fastcompare._ranking.summary import RankingResult, TableSummary
 from fastcompare._result import read_only
 from fastcompare._scores.scores import ScoreTable
-from fastcompare._stats.anova import Shares, variance_shares
+from fastcompare._stats.anova import Shares, likeliest_factors, variance_shares
 from fastcompare._stats.checks import Floats, Positions, check_alpha
 from fastcompare._stats.ranks import centred_ranks
-from fastcompare._stats.units import Units
+from fastcompare._stats.units import FEWEST_UNITS, Units
 
 _MOST_SETTINGS = 50
 _SHARES = ["share", "share_low", "share_high"]
+_COLUMNS = ["setting", *_SHARES, "within", "good", "good_low", "good_high", "range"]
+
+Ranges = Mapping[Any, Sequence[float | str]] | None
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,8 @@ class Branch:
     n_pairs: int
     n_varying_datasets: int
     is_complete: bool
-    is_patchy: bool
-    logarithmic: tuple[Hashable, ...]
+    is_over_datasets: bool  # whether its intervals allow for other datasets
+    guessed: tuple[Hashable, ...]  # the settings whose range and scale came from their values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,9 +71,11 @@ class Importance(RankingResult):
     def to_frame(self) -> pd.DataFrame:
         """Return a row per setting, with the largest shares first in each family.
 
-        `share` is the mean over datasets. `share_low` and `share_high` are its interval, which needs eight
-        datasets. `within` names the candidates whose variance it is a share of: "all", or a family.
-        `good` is the good range as text, and for numbers `good_low` and `good_high` are its ends.
+        `share` is the mean over datasets. `share_low` and `share_high` are its interval, which allows for
+        the combinations that were not tried and, from eight datasets on, for other datasets. `within` names
+        the candidates whose variance it is a share of: "all", or a family. `good` is the good range as text,
+        and for numbers `good_low` and `good_high` are its ends. `range` says over which values, and on which
+        scale, the share was taken.
         """
         return self._frame.copy()
 
@@ -97,6 +103,7 @@ class _Options(TableOptionsWithoutBy, total=False):
     """The optional keywords but `by`, for the overloads."""
 
     settings: Any
+    ranges: Ranges
     on: On
     alpha: float
     rows: RowKind
@@ -117,6 +124,7 @@ def importance(
     *,
     better: Directions,
     settings: Any = None,
+    ranges: Ranges = None,
     on: On = "scores",
     alpha: float = 0.05,
     rows: RowKind = "datasets",
@@ -137,12 +145,16 @@ def importance(
         The table's columns that hold the settings, or a DataFrame of them whose index names the candidates.
         The default is the columns that a grid or a search writes: `family`, `feature_set` and `param_*`.
         Without `candidate`, columns of settings also name the candidates.
+    ranges
+        For any settings, the range over which shares are taken: `(low, high)`, `(low, high, "log")` or
+        `(low, high, step)`. The default is the range that `from_optuna` recorded, or else the values that
+        were tried.
     on
         "scores", or "ranks" where a few wild scores, as of runs that diverged, would be all the variance.
     alpha
-        One minus the confidence level of each interval over datasets.
+        One minus the confidence level of each interval.
     rows
-        "datasets", or "folds" of cross-validation on one dataset. Folds are averaged, and give no intervals.
+        "datasets", or "folds" of cross-validation on one dataset. Folds are averaged.
 
     Returns
     -------
@@ -164,12 +176,13 @@ def importance(
     check_choice("on", on, get_args(On))
 
     def analyse(one: ScoreTable) -> Importance:
-        return _importance(inputs.rank_table(one, "ranks", decimals, False, workers), on, alpha, workers)
+        ranked = inputs.rank_table(one, "ranks", decimals, False, workers)
+        return _importance(ranked, ranges, on, alpha, workers)
 
     return per_group(read_grids(scores, better, rows, table, settings), analyse)
 
 
-def _importance(ranked: Ranked, on: On, alpha: float, workers: int | None) -> Importance:
+def _importance(ranked: Ranked, ranges: Ranges, on: On, alpha: float, workers: int | None) -> Importance:
     losses, n_replaced = _finite_losses(ranked)
     ranks = ranked.centred
     if ranked.table.over_folds:
@@ -180,17 +193,22 @@ def _importance(ranked: Ranked, on: On, alpha: float, workers: int | None) -> Im
     groups = None if ranked.table.over_folds else ranked.table.groups
     settings = ranked.table.settings
     settings = settings[sorted(settings, key=str)]
+    given, spaces = given_ranges(ranges, settings), ranked.table.spaces
+
+    def levels_among(members: Positions) -> list[Levels]:
+        declared = searched_ranges(() if spaces is None else spaces.iloc[members])
+        declared |= {name: [one] for name, one in given.items()}
+        return [
+            levels_of(name, cells, declared.get(name, ())) for name, cells in settings.iloc[members].items()
+        ]
+
     singles, pairs, branches, is_good = [], [], [], np.ones(len(settings), bool)
-    tree = _branches(settings, ranks.sum(axis=0), np.arange(len(settings)), set(settings))
+    tree = _branches(levels_among, ranks.sum(axis=0), np.arange(len(settings)), set(settings))
     for within, members, varied, judged in tree:
         scores, places = losses[:, members], ranks[:, members]
         varies = (np.ptp(places, axis=1) > 0) & (scores.min(axis=1) < scores.max(axis=1))
-        if varies.any():
-            codes = None if groups is None else pd.factorize(groups[varies])[0]
-            shares = variance_shares(scores[varies], varied, Units.of(varies.sum(), codes), alpha)
-        else:
-            unknown = np.full(len(varied), np.nan)
-            shares = Shares([(i,) for i in range(len(varied))], unknown, unknown, unknown, True)
+        units = Units.of(varies.sum(), None if groups is None else pd.factorize(groups[varies])[0])
+        varied, shares = _shares(scores[varies], varied, units, alpha)
         is_top = _best_tenth(places[varies] if varies.any() else places)
         for position in np.argsort(-shares.means, kind="stable"):
             term = [varied[i] for i in shares.terms[position]]
@@ -202,7 +220,7 @@ def _importance(ranked: Ranked, on: On, alpha: float, workers: int | None) -> Im
                 continue
             in_range, *description = _good_range(term[0], is_top)
             is_good[members] &= in_range
-            singles.append((term[0].name, *values, within, *description))
+            singles.append((term[0].name, *values, within, *description, term[0].range_text))
         branches.append(
             Branch(
                 within,
@@ -211,8 +229,8 @@ def _importance(ranked: Ranked, on: On, alpha: float, workers: int | None) -> Im
                 n_pairs=len(shares.terms) - len(varied),
                 n_varying_datasets=int(varies.sum()),
                 is_complete=shares.is_complete,
-                is_patchy=any(setting.is_patchy for setting in varied),
-                logarithmic=tuple(setting.name for setting in varied if setting.is_logarithmic),
+                is_over_datasets=len(units) >= FEWEST_UNITS,
+                guessed=tuple(setting.name for setting in varied if setting.is_guessed),
             )
         )
     if not branches:
@@ -230,7 +248,7 @@ def _importance(ranked: Ranked, on: On, alpha: float, workers: int | None) -> Im
     return Importance(
         replace(TableSummary.of(ranked), on=on),
         alpha,
-        pd.DataFrame(singles, columns=["setting", *_SHARES, "within", "good", "good_low", "good_high"]),
+        pd.DataFrame(singles, columns=_COLUMNS),
         pd.DataFrame(pairs, columns=["first", "second", *_SHARES, "within"]).astype(
             dict.fromkeys(_SHARES, float)
         ),
@@ -239,6 +257,22 @@ def _importance(ranked: Ranked, on: On, alpha: float, workers: int | None) -> Im
         n_replaced if on == "scores" or ranked.table.over_folds else 0,
         tuple(settings.columns.difference([row[0] for row in singles], sort=False)),
     )
+
+
+def _shares(
+    scores: Floats, settings: list[Levels], units: Units, alpha: float
+) -> tuple[list[Levels], Shares]:
+    """Return the settings, each with the one range that was used, and their shares."""
+    if not len(scores):
+        unknown = np.full(len(settings), np.nan)
+        return settings, Shares([(i,) for i in range(len(settings))], unknown, unknown, unknown, True)
+    choices = [setting.factors() for setting in settings]
+    picks = likeliest_factors(scores, choices)
+    factors = [options[pick] for options, pick in zip(choices, picks, strict=True)]
+    settings = [
+        one.over(one.ranges[pick]) if pick else one for one, pick in zip(settings, picks, strict=True)
+    ]
+    return settings, variance_shares(scores, factors, units, alpha)
 
 
 def _finite_losses(ranked: Ranked) -> tuple[Floats, int]:
@@ -252,7 +286,7 @@ def _finite_losses(ranked: Ranked) -> tuple[Floats, int]:
 
 
 def _branches(
-    settings: pd.DataFrame,
+    levels_among: Callable[[Positions], list[Levels]],
     rank_sums: NDArray[np.int64],
     members: Positions,
     wanted: set[Hashable],
@@ -262,8 +296,7 @@ def _branches(
 
     Each comes with its name, the settings that are varied throughout it, and those of them to judge there.
     """
-    levels = (levels_of(name, cells) for name, cells in settings.iloc[members].items())
-    varied, parents = split_dependants([setting for setting in levels if setting.n_levels > 1])
+    varied, parents = split_dependants([setting for setting in levels_among(members) if setting.n_levels > 1])
     if len(varied) > _MOST_SETTINGS:
         raise InputError(
             f"{len(varied):,} settings are varied together, and the limit is {_MOST_SETTINGS}.",
@@ -278,7 +311,7 @@ def _branches(
         families = {label: members[parent.codes == code] for code, label in enumerate(parent.labels)}
         for label, family in sorted(families.items(), key=lambda item: rank_sums[item[1]].min()):
             step = f"{parent.name}={label}"
-            yield from _branches(settings, rank_sums, family, dependants & wanted, (*path, step))
+            yield from _branches(levels_among, rank_sums, family, dependants & wanted, (*path, step))
 
 
 def _best_tenth(ranks: NDArray[np.int32]) -> NDArray[np.bool_]:

@@ -1,56 +1,92 @@
 """A setting's values as levels, and the settings that depend on another, as a model's do on its family."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from fastcompare._errors import Fix, InputError, quoted
+from fastcompare._grids.ranges import Range, covering, number_text, numbers_in, plausible_ranges
 from fastcompare._scores.settings import NOT_SET
-from fastcompare._stats.anova import Factor
 from fastcompare._stats.checks import Floats
+from fastcompare._stats.surface import Factor
 
 N_BINS = 32
 
 _MOST_CATEGORIES = 200
-_BINS_TO_JUDGE_A_SCALE = 8
 _UNLIKELY = 1e-9  # so small, because the trials of an adaptive search resemble each other
 
 
 @dataclass(frozen=True, eq=False)
-class Levels(Factor):
-    """One setting of some candidates: its numbers, NaN for a category, and the name of each level."""
+class Levels:
+    """One setting of some candidates: each one's level, and its number, which is NaN for a category.
+
+    The first `n_ordered` levels are the numbers that were tried, or bins of them. `ranges` holds the range
+    that its share is taken over, and then any other that is plausible. Without one, levels count equally.
+    """
 
     name: Hashable
+    codes: NDArray[np.intp]
     numbers: Floats
     labels: list[str]
+    n_ordered: int
     is_binned: bool
-    is_logarithmic: bool
+    ranges: tuple[Range, ...]
+    is_guessed: bool
 
     @property
-    def is_patchy(self) -> bool:
-        """Whether more than a quarter of its levels, which are then bins, hold no candidate."""
-        return 4 * len(np.unique(self.codes)) < 3 * self.n_levels
+    def n_levels(self) -> int:
+        return len(self.labels)
+
+    @property
+    def range_text(self) -> str:
+        if self.ranges:
+            parts = [str(self.ranges[0]), *self.labels[self.n_ordered :]]
+        elif self.n_ordered > 3:
+            first, last = self.labels[0], self.labels[self.n_ordered - 1]
+            parts = [f"{self.n_ordered} values, {first} to {last}", *self.labels[self.n_ordered :]]
+        else:
+            parts = self.labels
+        return ", ".join(parts) if len(parts) <= 4 else f"{len(parts)} values"
+
+    def over(self, chosen: Range) -> Self:
+        """Return this setting with one range. Its bins are then of equal width on that range's scale."""
+        codes, is_number = self.codes.copy(), ~np.isnan(self.numbers)
+        if self.is_binned:
+            codes[is_number] = chosen.bins(self.numbers[is_number], N_BINS)
+        return replace(self, codes=codes, ranges=(chosen,))
+
+    def factors(self) -> list[Factor]:
+        """Return what the analysis needs, for each plausible range. A category counts as one level does."""
+        if not self.ranges:
+            masses = np.full(self.n_levels, 1 / self.n_levels)
+            return [Factor(self.codes, masses, np.linspace(-1, 1, self.n_ordered))]
+        factors, is_number = [], ~np.isnan(self.numbers)
+        for one in self.ranges:
+            number_codes, widths, places = one.levels(self.numbers[is_number])
+            codes = self.codes - self.n_ordered + len(places)
+            codes[is_number] = number_codes
+            categories = np.ones(self.n_levels - self.n_ordered)
+            masses = np.r_[min(len(places), N_BINS) * widths / widths.sum(), categories]
+            factors.append(Factor(codes, masses / masses.sum(), places))
+        return factors
 
 
-def number_text(number: float) -> str:
-    return f"{number:.0f}" if number.is_integer() and abs(number) < 1e15 else f"{number:.6g}"
-
-
-def levels_of(name: Hashable, cells: pd.Series) -> Levels:
+def levels_of(name: Hashable, cells: pd.Series, declared: Sequence[Range] = ()) -> Levels:
     """Give levels to a setting's numbers, in order, and then to its categories. Blank is one of those."""
-    if cells.dtype.kind in "iuf":
-        numbers = cells.to_numpy(float, na_value=np.nan)
-    else:
-        numbers = pd.to_numeric(cells.astype(object).map(str), errors="coerce").to_numpy(float)
-    is_number = np.isfinite(numbers)
-    codes = np.empty(len(cells), np.intp)
+    numbers, codes = numbers_in(cells), np.empty(len(cells), np.intp)
+    is_number = ~np.isnan(numbers)
     distinct, codes[is_number] = np.unique(numbers[is_number], return_inverse=True)
-    is_logarithmic = False
-    if is_binned := len(distinct) > N_BINS:
-        codes[is_number], is_logarithmic = _bins(numbers[is_number])
+    is_binned, ranges = len(distinct) > N_BINS, []
+    if declared and len(distinct) > 1:
+        ranges = [covering(declared, distinct)]
+    elif is_binned:
+        ranges = plausible_ranges(numbers[is_number])
+    if is_binned:
+        codes[is_number] = ranges[0].bins(numbers[is_number], N_BINS)
     labels = [""] * N_BINS if is_binned else [number_text(number) for number in distinct.tolist()]
     others = cells[~is_number].astype(object)
     positions, categories = pd.factorize(others.where(others.notna(), NOT_SET).map(str), sort=True)
@@ -62,36 +98,10 @@ def levels_of(name: Hashable, cells: pd.Series) -> Levels:
             [Fix("To name the settings", {"settings": ...})],
         )
     codes[~is_number] = len(labels) + positions
+    is_guessed = is_binned and not declared
     return Levels(
-        codes,
-        len(labels) + len(categories),
-        len(labels),
-        name,
-        np.where(is_number, numbers, np.nan),
-        [*labels, *categories],
-        is_binned,
-        is_logarithmic,
+        name, codes, numbers, [*labels, *categories], len(labels), is_binned, tuple(ranges), is_guessed
     )
-
-
-def _bins(numbers: Floats) -> tuple[NDArray[np.intp], bool]:
-    """Cut a range into equal bins, on the linear or the logarithmic scale, whichever is better covered.
-
-    Also say if that is the latter. Quantiles would follow an adaptive search to where it crowded.
-    """
-
-    def cut(values: Floats, n_bins: int) -> NDArray[np.intp]:
-        return np.digitize(values, np.linspace(values.min(), values.max(), n_bins + 1)[1:-1])
-
-    def sparseness(values: Floats) -> float:
-        values = values if are_whole else np.unique(values)  # trials that were clipped to a bound count once
-        return float((1 / (np.bincount(cut(values, _BINS_TO_JUDGE_A_SCALE)) + 0.5)).sum())
-
-    scales, are_whole = [numbers], (numbers == numbers.round()).all()
-    if numbers.min() >= 0:  # zero, as for no penalty, stands just below the smallest value
-        scales.append(np.log(np.maximum(numbers, numbers[numbers > 0].min() / 2)))
-    scale = min(scales, key=sparseness)
-    return cut(scale, N_BINS), scale is not numbers
 
 
 def split_dependants(settings: list[Levels]) -> tuple[list[Levels], dict[Levels, set[Hashable]]]:

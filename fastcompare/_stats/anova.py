@@ -1,54 +1,36 @@
 """Functional ANOVA: the shares of a score's variance that are due to each setting, and to each pair.
 
-Each setting has levels, which count equally. The scores are expanded in products of cosines over the levels.
-These are orthonormal, so a term's variance is the sum of its squared coefficients (Sudret 2008). The
-candidates are the same on every dataset, so one system of equations serves them all.
+The scores are expanded in products of polynomials of the settings. These are orthonormal over the settings'
+ranges, so a term's variance is the sum of its squared coefficients (Sudret 2008). The candidates are the same
+on every dataset, so one system of equations serves them all.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
+from threadpoolctl import threadpool_limits
 
-from fastcompare._stats.checks import Floats
+from fastcompare._stats.checks import Floats, Positions
+from fastcompare._stats.surface import Factor, Surface, spread_out
 from fastcompare._stats.threads import spans
-from fastcompare._stats.units import FEWEST_UNITS, Units
+from fastcompare._stats.units import FEWEST_UNITS, Units, column_sums
 
-_HIGHEST_PAIR_FREQUENCY = 20  # the product of two cosines' frequencies
+MOST_FITTED = 1500  # candidates
+
+_MOST_TO_LEARN, _MOST_TO_COMPARE = 300, 150  # those that choose the prior, and the scales
+_CLEAR_EVIDENCE = 2.0
+_THINNESS = 2.0  # chosen for the coverage of simulated adaptive searches
+_HIGHEST_PAIR_DEGREE = 20  # the product of two polynomials' degrees
 _MOST_PAIR_COLUMNS = 800
-_N_ITERATIONS = 10
-_LEAST_VARIANCE = 1e-8  # of standardised scores; it keeps the equations well conditioned
+_TINY = 1e-12
 _CELLS_PER_BLOCK = 2**20
 _DECIMALS = 9  # drops the noise that depends on the order of a sum
-
-
-@dataclass(frozen=True, eq=False)
-class Factor:
-    """Each candidate's level of one setting. The first `n_ordered` levels are numbers, or bins, in order."""
-
-    codes: NDArray[np.intp]
-    n_levels: int
-    n_ordered: int
-
-    @cached_property
-    def basis(self) -> Floats:
-        """Levels × functions that have mean 0 and variance 1. Those that set a category apart come first."""
-        n, n_ordered = self.n_levels, self.n_ordered
-        levels, apart = np.arange(n)[:, None], np.arange(max(n_ordered, 1), n)
-        contrasts = (levels < apart) - apart * (levels == apart)  # Helmert's
-        cosines = np.cos(np.pi * (levels + 0.5) * np.arange(1, n_ordered) / max(n_ordered, 1))
-        functions = np.hstack([contrasts, cosines * (levels < n_ordered)])
-        return functions / functions.std(axis=0)
-
-    @property
-    def frequencies(self) -> Floats:
-        """The frequency of each of those functions, taken as 1 for a category."""
-        return np.r_[np.ones(self.n_levels - max(self.n_ordered, 1)), np.arange(1, self.n_ordered)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,42 +44,64 @@ class Shares:
     is_complete: bool
 
 
+def likeliest_factors(scores: Floats, choices: Sequence[Sequence[Factor]]) -> list[int]:
+    """Choose a factor for each setting: the first, unless the scores are clearly smoother in another."""
+    chosen = [0] * len(choices)
+    others = [(i, j) for i, factors in enumerate(choices) for j in range(1, len(factors))]
+    if not others:
+        return chosen
+
+    def evidence(picks: list[int]) -> float:
+        factors = [options[pick] for options, pick in zip(choices, picks, strict=True)]
+        return Surface.learn(sample, factors, rows).evidence
+
+    with threadpool_limits(1):
+        rows, sample, _ = _sample(scores, [one for factors in choices for one in factors], _MOST_TO_COMPARE)
+        best = evidence(chosen)
+        for i, j in others:
+            changed = [*chosen[:i], j, *chosen[i + 1 :]]
+            if (new := evidence(changed)) > best + _CLEAR_EVIDENCE:
+                best, chosen = new, changed
+    return chosen
+
+
 def variance_shares(scores: Floats, factors: Sequence[Factor], units: Units, alpha: float) -> Shares:
     """Decompose each row of datasets × candidates, and average. No row may be constant."""
     design, (crowds, n_tried) = _Design(factors), _crowding(factors)
-    n_cells = math.prod(factor.n_levels for factor in factors)
-    is_complete = n_tried == n_cells
-    # Where a search has converged, its many trials say little more about the surface than one would.
-    weights = 1 / (n_cells * crowds) if is_complete else np.minimum(max(len(crowds) / n_cells, 1) / crowds, 1)
-    scores = scores / abs(scores).max(axis=1, keepdims=True)
-    scores -= np.average(scores, axis=1, weights=weights, keepdims=True)
-    scores /= np.sqrt(np.average(scores**2, axis=1, weights=weights, keepdims=True))
+    is_complete = n_tried == math.prod(len(factor.masses) for factor in factors)
+    margins = []  # how far each source of error reaches down and up
     if is_complete:
-        shares, fit_variances = _projected_shares(scores, design, weights), np.zeros(len(design.terms))
+        masses = math.prod(factor.masses[factor.codes] for factor in factors)
+        shares = _projected_shares(scores, design, masses / crowds)
+        means = shares.mean(axis=1)
     else:
-        shares, fit_variances = _fitted_shares(scores, design, weights)
-    means, margins = shares.mean(axis=1), np.full((2, len(shares)), np.nan)
+        with threadpool_limits(1):  # a search for parameters magnifies the rounding that threads change
+            shares, variances, doubt = _fitted_shares(scores, design)
+        # All datasets have the same candidates, so the errors of a fit may not average out over them.
+        means, z = shares.mean(axis=1), ndtri(1 - alpha / 2)
+        angles = np.arcsin(np.sqrt(means.clip(0, 1))) + z * doubt * np.array([[-1], [1]])
+        margins += [_skewed(means, z * np.sqrt(variances)), np.sin(angles.clip(0, np.pi / 2)) ** 2 - means]
     if len(units) >= FEWEST_UNITS:
-        # All datasets have the same candidates, so the error of a fit may not average out over them.
-        margins = np.hypot(
-            units.reach(units.sums(shares.T), alpha), ndtri(alpha / 2) * np.sqrt(fit_variances)
-        )
-        # A small share varies more as it grows, so its interval reaches further up. A large one's, down.
-        margins *= 1 + margins / np.maximum(np.maximum([1 - means, means], margins), _LEAST_VARIANCE)
-    means, lows, highs = np.clip([means, means - margins[0], means + margins[1]], 0, 1).round(_DECIMALS)
+        margins.append(_skewed(means, units.reach(units.sums(shares.T), alpha)))
+    down, up = np.linalg.norm(margins, axis=0) if margins else (np.nan, np.nan)
+    means, lows, highs = np.clip([means, means - down, means + up], 0, 1).round(_DECIMALS)
     return Shares(design.terms, means, lows, highs, is_complete)
 
 
+def _skewed(shares: Floats, margins: Floats) -> Floats:
+    """A small share varies more as it grows, so its interval reaches further up. A large one's, down."""
+    margins = abs(margins)
+    return margins * (1 + margins / np.maximum(np.maximum([1 - shares, shares], margins), _TINY))
+
+
 class _Design:
-    """The regression's columns, term by term. If the pairs would take too many, the smallest are kept."""
+    """The basis functions, term by term. If the pairs would take too many, the smallest are kept."""
 
     def __init__(self, factors: Sequence[Factor]) -> None:
         self.factors = factors
-        frequencies = [factor.frequencies for factor in factors]
-        products = {
-            (i, j): np.outer(frequencies[i], frequencies[j]) for i, j in combinations(range(len(factors)), 2)
-        }
-        for highest in range(_HIGHEST_PAIR_FREQUENCY, 0, -1):
+        degrees = [factor.degrees for factor in factors]
+        products = {(i, j): np.outer(degrees[i], degrees[j]) for i, j in combinations(range(len(factors)), 2)}
+        for highest in range(_HIGHEST_PAIR_DEGREE, 0, -1):
             sizes = {pair: (product <= highest).sum() for pair, product in products.items()}
             if sum(sizes.values()) <= _MOST_PAIR_COLUMNS:
                 break
@@ -105,23 +109,25 @@ class _Design:
         for pair in sorted(sizes, key=sizes.__getitem__):
             if (room := room - sizes[pair]) >= 0:
                 self.pairs[pair] = np.nonzero(products[pair] <= highest)
-                frequencies.append(products[pair][self.pairs[pair]])
         self.terms: list[tuple[int, ...]] = [*((i,) for i in range(len(factors))), *self.pairs]
-        # Scores change smoothly with a number, so fast cosines are expected to be small.
-        self.prior = np.concatenate([term**-3 / (term**-3).sum() for term in frequencies])
-        self.sizes = np.array([len(term) for term in frequencies])
-        self.starts = self.sizes.cumsum() - self.sizes
+        self.ends = np.cumsum([0, *map(len, degrees), *(sizes[pair] for pair in self.pairs)])
+
+    def with_pairs(self, parts: list[Floats]) -> Floats:
+        """Join the factors' own columns, and then the products that the pairs take."""
+        products = [parts[i][..., a] * parts[j][..., b] for (i, j), (a, b) in self.pairs.items()]
+        return np.hstack([*parts, *products])
+
+    def matrix(self, rows: slice | Positions) -> Floats:
+        return self.with_pairs([factor.basis[factor.codes[rows]] for factor in self.factors])
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         """Yield some candidates at a time, with their rows of the design matrix."""
-        for rows in spans(len(self.factors[0].codes), _CELLS_PER_BLOCK // len(self.prior)):
-            columns = [factor.basis[factor.codes[rows]] for factor in self.factors]
-            columns += [columns[i][:, a] * columns[j][:, b] for (i, j), (a, b) in self.pairs.items()]
-            yield rows, np.hstack(columns)
+        for rows in spans(len(self.factors[0].codes), _CELLS_PER_BLOCK // self.ends[-1]):
+            yield rows, self.matrix(rows)
 
     def by_term(self, values: Floats) -> Floats:
         """Sum the rows that belong to each term's columns."""
-        return np.add.reduceat(values, self.starts)
+        return np.add.reduceat(values, self.ends[:-1])
 
 
 def _crowding(factors: Sequence[Factor]) -> tuple[NDArray[np.intp], int]:
@@ -129,13 +135,21 @@ def _crowding(factors: Sequence[Factor]) -> tuple[NDArray[np.intp], int]:
     cells = np.zeros_like(factors[0].codes)
     for factor in factors:
         _, cells, counts = np.unique(
-            cells * factor.n_levels + factor.codes, return_inverse=True, return_counts=True
+            cells * len(factor.masses) + factor.codes, return_inverse=True, return_counts=True
         )
     return counts[cells], len(counts)
 
 
+def _standardised(scores: Floats, weights: Floats | None = None) -> Floats:
+    scores = scores / np.maximum(abs(scores).max(axis=1, keepdims=True), np.finfo(float).tiny)
+    scores -= np.average(scores, axis=1, weights=weights, keepdims=True)
+    spreads = np.sqrt(np.average(scores**2, axis=1, weights=weights, keepdims=True))
+    return scores / np.where(spreads > 0, spreads, 1)
+
+
 def _projected_shares(scores: Floats, design: _Design, weights: Floats) -> Floats:
     """Return terms × datasets for a complete grid, less what noise adds to each term, as in ω²."""
+    scores = _standardised(scores, weights)
     coefficients = sum(x.T @ (scores[:, rows] * weights[rows]).T for rows, x in design.blocks())
     variances = design.by_term(np.square(coefficients))
     for rows, x in design.blocks():
@@ -146,42 +160,56 @@ def _projected_shares(scores: Floats, design: _Design, weights: Floats) -> Float
     return variances
 
 
-def _fitted_shares(scores: Floats, design: _Design, weights: Floats) -> tuple[Floats, Floats]:
-    """Return terms × datasets from a Bayesian ridge regression, and the posterior variance of each share.
+def _sample(scores: Floats, factors: Sequence[Factor], count: int) -> tuple[Positions, Floats, Positions]:
+    """Return well spread candidates, their standardised scores × datasets, and those datasets' positions.
 
-    Each term has a prior variance of its own, chosen to maximise the marginal likelihood, so terms that do
-    nothing drop out. The shares are those of the fitted surface, wherever the candidates are dense.
+    Both are in an order of their own, so that no bit of a fit depends on that of the input.
     """
-    n, k, m = len(scores), weights.sum(), len(design.prior)
-    gram, moments, sums = np.zeros((m, m)), np.zeros((m, n)), np.zeros(m)
-    for rows, x in design.blocks():
-        weighted = x.T * weights[rows]
-        gram += weighted @ x
-        moments += weighted @ scores[:, rows].T
-        sums += weighted.sum(axis=1)
-    gram -= np.outer(sums, sums / k)  # for the intercept
+    keys: list[NDArray[Any]] = [column_sums(scores), *(factor.codes for factor in factors)]
+    rows = spread_out(factors, np.random.default_rng(0).permutation(np.lexsort(keys)), count)
+    sample = _standardised(np.ascontiguousarray(scores[:, rows]))
+    datasets = np.lexsort(sample.T)
+    return rows, sample[datasets].T, datasets
 
-    n_factors = len(design.factors)
-    scales, noise = np.array([(0.5 / n_factors) ** len(term) for term in design.terms]), 0.25
-    for _ in range(_N_ITERATIONS):
-        prior = design.prior * scales.repeat(design.sizes)
-        covariance = np.linalg.inv(gram / noise + np.diag(1 / prior))
-        coefficients = covariance @ moments / noise
-        determined = design.by_term((covariance * gram).sum(axis=1)) / noise  # degrees of freedom
-        squares = design.by_term((coefficients**2).mean(axis=1) / design.prior)
-        scales = np.maximum(squares / np.maximum(determined, _LEAST_VARIANCE), _LEAST_VARIANCE)
-        residuals = k - (coefficients * (2 * moments - gram @ coefficients)).sum(axis=0)
-        freedom = max(k - 1 - determined.sum(), 1)
-        noises = np.maximum(residuals / freedom, _LEAST_VARIANCE)
-        noise = noises.mean()
 
-    variances = design.by_term(coefficients**2 + covariance.diagonal()[:, None])
-    totals = variances.sum(axis=0) + noises
-    shares = variances / totals
-    errors = np.empty_like(shares)  # the variance of each sum of squared normal coefficients
-    for term, (start, size) in enumerate(zip(design.starts, design.sizes, strict=True)):
-        part = slice(start, start + size)
-        block, fitted = covariance[part, part], coefficients[part]
-        errors[term] = 4 * (fitted * (block @ fitted)).sum(axis=0) + 2 * (block**2).sum()
-    others = errors.sum(axis=0) - errors + 2 * noises**2 / freedom
-    return shares, (((1 - shares) ** 2 * errors + shares**2 * others) / totals**2).mean(axis=1)
+def _fitted_shares(scores: Floats, design: _Design) -> tuple[Floats, Floats, float]:
+    """Return a fitted surface's shares as terms × datasets, each term's posterior variance, and a doubt.
+
+    A search that stays where the surface is flat makes the posterior too sure of what it has not seen. The
+    doubt is a further standard error for the arcsine of each share's root. It grows with the part of the
+    surface that is unknown, and as some setting's range is more thinly tried.
+    """
+    factors = design.factors
+    rows, sample, datasets = _sample(scores, factors, MOST_FITTED)
+    n_learning = min(len(rows), _MOST_TO_LEARN)
+    surface = Surface.learn(sample[:n_learning], factors, rows[:n_learning])
+    surface, whitener = surface.with_enough_noise(surface.kernel(factors, rows), sample)
+    overlaps, inverse, whitened = surface.kernel(factors, rows, 2), whitener.T @ whitener, whitener @ sample
+    weights = whitener.T @ whitened
+    # Each dataset's squared errors, as a multiple of what the prior expects. Leave-one-out errors are
+    # largest for isolated candidates, which say most about untried parts but are few, so they count by half.
+    overall, expected = (whitened**2).mean(axis=0), 1 / inverse.diagonal()
+    roughness = np.sqrt(overall * np.maximum(overall, expected**2 @ weights**2 / expected.sum()))
+    noises = surface.noise * (weights**2).sum(axis=0) / inverse.trace()
+    totals = (weights * (overlaps @ weights)).sum(axis=0) + noises + _TINY
+    unknown = roughness * max(surface.variance - (inverse * overlaps).sum(), 0)
+
+    prior = surface.scale * design.with_pairs(surface.variances)
+    loadings = whitener @ design.matrix(rows) * prior
+    coefficients = loadings.T @ whitened
+    shares = design.by_term(coefficients**2) / totals
+
+    # The delta method, for a term's sum of squared coefficients over that of all the terms and the noise.
+    with_all = design.by_term(
+        coefficients * (prior[:, None] * coefficients - loadings.T @ (loadings @ coefficients))
+    )
+    with_own, squares = np.empty_like(shares), np.empty((len(shares), 1))
+    for term, part in enumerate(map(slice, design.ends, design.ends[1:])):
+        covariance = np.diag(prior[part]) - loadings[:, part].T @ loadings[:, part]
+        with_own[term] = (coefficients[part] * (covariance @ coefficients[part])).sum(axis=0)
+        squares[term] = (covariance**2).sum()
+    errors = 4 * roughness * (with_own - 2 * shares * with_all + shares**2 * with_all.sum(axis=0))
+    errors += 2 * (roughness * (1 - shares)) ** 2 * squares + shares**2 * (2 * noises**2 / len(rows))
+    thinnest = min(factor.effective_count(rows) for factor in factors)
+    doubt = math.sqrt((_THINNESS * (unknown / (unknown + totals)).mean() + 1 / thinnest) / thinnest)
+    return shares[:, np.argsort(datasets)], (errors / totals**2).mean(axis=1).clip(0), doubt

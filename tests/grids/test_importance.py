@@ -25,8 +25,16 @@ def grid(**values):
     return pd.DataFrame(product(*values.values()), columns=list(values))
 
 
+def column(result, name):
+    return result.to_frame().set_index("setting")[name].sort_index()
+
+
 def shares(result):
-    return result.to_frame().set_index("setting")["share"].sort_index()
+    return column(result, "share")
+
+
+def covers(result, truth):
+    return ((column(result, "share_low") <= truth) & (truth <= column(result, "share_high"))).all()
 
 
 def places(result):
@@ -38,7 +46,7 @@ def test_a_random_search_gives_the_known_shares_and_the_pair():
     result = importance(ishigami(points), points)
     assert shares(result).to_numpy() == pytest.approx(ISHIGAMI, abs=0.03)
     assert result.pairs().iloc[0, :3].tolist() == [0, 2, pytest.approx(0.2437, abs=0.03)]
-    assert result.to_frame()["share_low"].isna().all()
+    assert covers(result, ISHIGAMI)
 
 
 def test_an_adaptive_search_on_a_logarithmic_scale_gives_the_known_shares():
@@ -52,8 +60,8 @@ def test_an_adaptive_search_on_a_logarithmic_scale_gives_the_known_shares():
     result = importance(
         ishigami(points), {"a": 10 ** (-5 * points[:, 0]), "b": points[:, 1], "c": points[:, 2]}
     )
-    assert shares(result).to_numpy() == pytest.approx(ISHIGAMI, abs=0.06)
-    assert result._branches[0].logarithmic == ("a",)
+    assert shares(result).to_numpy() == pytest.approx(ISHIGAMI, abs=0.02)
+    assert [text.endswith("log") for text in column(result, "range")] == [True, False, False]
 
 
 def test_a_complete_grid_gives_the_two_way_analysis_of_variance():
@@ -136,12 +144,58 @@ def test_a_good_range_holds_the_optimum_and_all_of_an_idle_setting():
     )
 
 
-def test_a_range_that_was_hardly_explored_gets_a_note():
-    even = np.linspace(-1, 1, 200)
-    crowded = np.r_[-1, even[1:-1] / 10, 1]
-    assert (
-        len(importance(even**2, {"x": crowded}).caveats) == len(importance(even**2, {"x": even}).caveats) + 1
-    )
+def test_intervals_cover_where_a_search_hardly_left_a_flat_valley():
+    """The second setting matters only away from the first one's best value, where five trials lie."""
+    rng, n_covered = np.random.default_rng(0), 0
+    for _ in range(10):
+        points = np.vstack([rng.random((5, 2)), rng.normal(0.5, [0.02, 0.15], (150, 2)).clip(0, 1)])
+        scores = abs(4 * points[:, 0] - 2) * (abs(4 * points[:, 1] - 2) + 1)
+        n_covered += covers(importance(scores, points, ranges={0: (0, 1), 1: (0, 1)}), [0.75, 0.1875])
+    assert n_covered >= 9
+
+
+def test_trials_that_pile_up_at_zero_do_not_make_a_scale_logarithmic():
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.random((12, 2)), rng.exponential(0.02, (300, 2))])
+    result = importance(points @ [2, 1], points)
+    assert not column(result, "range").str.endswith("log").any()
+
+
+@pytest.mark.parametrize(
+    ("given", "text", "variance"),
+    [
+        ((0, 9), "0 to 9 by 1", np.arange(10).var()),
+        ((2, 8, 2), "2 to 8 by 2", 5),
+        ((1.5, 8.5), "1.5 to 8.5", 49 / 12),
+        (
+            (1, 8, "log"),
+            "1 to 8 by 1, log",
+            np.cov(N := np.arange(1, 9), aweights=np.log1p(1 / (N - 0.5)), ddof=0),
+        ),
+    ],
+)
+def test_a_share_is_over_the_range_that_is_given(given, text, variance):
+    settings = grid(depth=[2, 4, 6, 8], loss=["l1", "l2"])
+    result = importance(settings["depth"] + 4 * (settings["loss"] == "l2"), settings, ranges={"depth": given})
+    assert column(result, "range").tolist() == [text, "l1, l2"]
+    assert shares(result)["depth"] == pytest.approx(variance / (variance + 4), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "code"),
+    [
+        ({"b": (0, 9)}, "unknown-name"),
+        ([(0, 9)], "bad-option"),
+        *(
+            ({"a": ends}, "bad-option")
+            for ends in [(2, 9), (9, 0), (0, 9, "log"), (0, np.inf), (0, 9, "x"), 3]
+        ),
+    ],
+)
+def test_bad_ranges(ranges, code):
+    with pytest.raises(fc.InputError) as caught:
+        importance([1, 2, 3], {"a": [1, 2, 3]}, ranges=ranges)
+    assert caught.value.code == code
 
 
 def test_ranks_withstand_a_run_that_diverged():

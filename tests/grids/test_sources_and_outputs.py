@@ -43,6 +43,17 @@ def test_a_grid_needs_no_options(grid):
     assert each.to_frame()["share_low"].isna().all()
 
 
+def test_each_family_of_a_study_has_its_own_range():
+    def objective(trial):
+        is_wide = trial.suggest_categorical("family", ["narrow", "wide"]) == "wide"
+        return trial.suggest_float("c", *((100, 10000) if is_wide else (1, 10)), log=True)
+
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
+    study.optimize(objective, 100)
+    frame = fc.importance(fc.from_optuna(study), better="lower").to_frame()
+    assert frame["range"].tolist() == ["narrow, wide", "1 to 10, log", "100 to 10000, log"]
+
+
 def test_the_folds_of_a_search_are_one_dataset():
     table = fc.from_sklearn(GridSearchCV(*TREES, cv=3).fit(*load_iris(return_X_y=True)))
     with pytest.raises(fc.InputError) as caught:
@@ -57,7 +68,7 @@ def test_the_folds_of_a_search_are_one_dataset():
     assert "max_depth=1" not in fc.portfolio(table, better="higher", size=1, **folds).names[0]
 
 
-def test_trials_with_one_score_each_have_shares_but_no_portfolio():
+def test_trials_with_one_score_each_have_shares_but_no_portfolio(tmp_path, capsys):
     def objective(trial):
         return trial.suggest_float("x", 0, 1) + 0.01 * trial.suggest_int("n", 1, 5)
 
@@ -66,10 +77,16 @@ def test_trials_with_one_score_each_have_shares_but_no_portfolio():
     table = fc.from_optuna(study)
     frame = fc.importance(table, better="lower").to_frame()
     assert frame["share"].tolist() == pytest.approx([1, 0], abs=0.05)
-    log = pd.DataFrame(table[["param_x", "param_n", "value"]].to_dict("list"))
-    assert (
-        fc.importance(log, better="lower", score="value", settings="param_x,param_n").to_frame().equals(frame)
-    )
+    assert frame["range"].tolist() == ["0 to 1", "1 to 5 by 1"]
+    table.to_csv(tmp_path / "study.csv", index=False)
+    table[["param_x", "param_n", "value"]].to_csv(tmp_path / "log.csv", index=False)
+    for file, *options in (
+        ["study.csv", "--candidate", "candidate"],
+        ["log.csv", "--settings", "param_x,param_n", "--ranges", "param_x=0:1,param_n=1:5"],
+    ):
+        printed = command(capsys, "importance", tmp_path / file, "--score", "value", *options)
+        saved = pd.DataFrame(printed["settings"])
+        pd.testing.assert_frame_equal(saved[["share", "range"]], frame[["share", "range"]], atol=1e-4)
     with pytest.raises(fc.InputError) as caught:
         fc.portfolio(table, better="lower")
     assert caught.value.code == "too-few"

@@ -141,7 +141,7 @@ def test_folds_survive_and_a_pruned_trials_last_value_is_no_result(optuna):
 def test_before_optuna_5_a_trial_without_constraint_values_is_infeasible_among_others(is_constrained):
     def trial(number, **system_attrs):
         state = SimpleNamespace(name="COMPLETE")
-        known = {"values": [number], "duration": None, "params": {}, "user_attrs": {}}
+        known = {"values": [number], "duration": None, "params": {}, "distributions": {}, "user_attrs": {}}
         return SimpleNamespace(number=number, state=state, system_attrs=system_attrs, **known)
 
     trials = [trial(0, constraints=(-1.0,)) if is_constrained else trial(0), trial(1)]

@@ -69,7 +69,7 @@ def plot_shares(settings: pd.DataFrame, level: str, options: FigureOptions, ax: 
         sheet.text(axis.length + 16, y, shorten(row["good"], text_width, 8), size=8, gid="good")
     _count_the_rest(sheet, y, len(names) - len(shown))
     if settings["share_low"].notna().any():
-        sheet.note(f"Lines are {level} intervals over datasets, each for its own setting.")
+        sheet.note(f"Lines are {level} intervals, each for its own setting.")
     sheet.note("What the bars leave is due to interactions, other settings and noise.")
     return sheet.show(ax, options)
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fastcompare._errors import counted, listed
+from fastcompare._errors import counted, listed, option
 from fastcompare._present.figures.options import FigureOptions
 from fastcompare._present.narrative import Column, Section
 from fastcompare._present.words.ranking import RankingNarrative
+from fastcompare._stats.anova import MOST_FITTED
 from fastcompare._stats.units import FEWEST_UNITS
 
 if TYPE_CHECKING:
@@ -20,15 +21,16 @@ if TYPE_CHECKING:
 
 EVERYWHERE = "all"
 
-_NOTABLE_SHARE = 0.005
-_FEW_PER_SETTING = 20
+_NOTABLE_SHARE = 0.01
+_WIDE_INTERVAL = 0.25
 _COLUMNS: dict[Hashable, Column] = {
     "setting": Column("Setting"),
     "within": Column("Within", "The candidates among which it is judged."),
     "share": Column("Share", "The part of the variance among those candidates that it explains."),
-    "share_low": Column("Share, low", "The low end of the interval for the mean share over such datasets."),
+    "share_low": Column("Share, low", "The low end of the interval for that share."),
     "share_high": Column("Share, high", "The high end of that interval."),
     "good": Column("Good range", "The values that most often reach the best tenth of those candidates."),
+    "range": Column("Range", "The values over which the share was taken, and their scale."),
     "first": Column("Setting"),
     "second": Column("With"),
 }
@@ -37,7 +39,7 @@ _COLUMNS: dict[Hashable, Column] = {
 class ImportanceNarrative(RankingNarrative["Importance"]):
     columns = _COLUMNS
     guide = (
-        "A longer bar is a setting that changes the score more, over the values that were tried. Bars under "
+        "A longer bar is a setting that changes the score more, over that setting's range. Bars under "
         "different headings are shares of different totals."
     )
 
@@ -60,13 +62,20 @@ class ImportanceNarrative(RankingNarrative["Importance"]):
         sentences = []
         for row in leaders[:2]:
             where = "" if row["within"] == EVERYWHERE else f"Within {row['within']}, "
-            share = f"{row['share']:.0%} of the variance of the {self.summary.on}"
-            if pd.notna(row["share_low"]):
-                share += f" ({self.level} interval {row['share_low']:.0%} to {row['share_high']:.0%})"
+            share = self._share_text(row, f" of the variance of the {self.summary.on}")
             sentences.append(f"{where}{row['setting']} explains {share}; its good range is {row['good']}.")
         k = len(self.summary.candidates)
         sentences.append(f"The good ranges hold {len(self.result.names):,} of the {k:,} candidates.")
         return " ".join(sentences)
+
+    def _share_text(self, row: dict[Hashable, Any], of_what: str) -> str:
+        """Word a share with its interval, or the interval alone if it is wide."""
+        share, low, high = (row[name] for name in ("share", "share_low", "share_high"))
+        if pd.isna(low):
+            return f"{share:.0%}{of_what}"
+        if high - low > _WIDE_INTERVAL:
+            return f"anything from {low:.0%} to {high:.0%}{of_what} ({self.level} interval)"
+        return f"{share:.0%}{of_what} ({self.level} interval {low:.0%} to {high:.0%})"
 
     def table(self, n_rows: int) -> tuple[pd.DataFrame, int]:
         frame = self._for_readers(self.result._frame.drop(columns=["good_low", "good_high"]))
@@ -82,18 +91,21 @@ class ImportanceNarrative(RankingNarrative["Importance"]):
     @property
     def strongest_pairs(self) -> pd.DataFrame:
         pairs = self.result._pairs
-        return pairs[pairs["share"] >= _NOTABLE_SHARE]
+        return pairs[(pairs["share"] >= _NOTABLE_SHARE) & (pairs["share_low"] != 0)]
 
     @property
     def details(self) -> tuple[str, ...]:
-        lines, independence = [], self.independence if self.has_intervals else ()
+        branches = self.result._branches
+        lines, independence = [], self.independence if any(one.is_over_datasets for one in branches) else ()
         for row in self.strongest_pairs.nlargest(3, "share").to_dict("records"):
             where = "" if row["within"] == EVERYWHERE else f" within {row['within']}"
+            share = self._share_text(row, where)
+            lines.append(f"The interaction of {row['first']} and {row['second']} adds {share}.")
+        if names := dict.fromkeys(name for one in branches for name in one.guessed):
             lines.append(
-                f"The interaction of {row['first']} and {row['second']} adds {row['share']:.1%}{where}."
+                f"The range and scale of {listed(names, len(names))} were inferred from the candidates. "
+                f"{option('ranges')} sets them."
             )
-        if names := dict.fromkeys(name for one in self.result._branches for name in one.logarithmic):
-            lines.append(f"Took {listed(names, len(names), len(names))} on a logarithmic scale.")
         return (*lines, f"Method: functional ANOVA of the {self.summary.on}.", *independence)
 
     @property
@@ -108,9 +120,7 @@ class ImportanceNarrative(RankingNarrative["Importance"]):
         result, notes = self.result, list(self.summary.notes)
         n_datasets = 1 if self.summary.over_folds else len(self.summary.datasets)
         if n_datasets == 1:
-            notes.append("These shares are for one dataset, so they have no intervals.")
-        elif not self.has_intervals:
-            notes.append(f"Intervals need {FEWEST_UNITS} or more {self.unit_noun}s whose scores vary.")
+            notes.append("These shares are for one dataset, and may differ on another.")
         if result._n_replaced:
             notes.append(
                 f"Took {counted(result._n_replaced, 'missing or infinite score')} as the nearest finite one "
@@ -120,18 +130,17 @@ class ImportanceNarrative(RankingNarrative["Importance"]):
             notes.append(
                 f"No share is given for what never varies on its own: {listed(unjudged, len(unjudged))}."
             )
-        branches = result._branches
+        branches, frame = result._branches, result._frame
+        is_wide = frame["share_high"] - frame["share_low"] > _WIDE_INTERVAL
         concerns = {
             "Datasets on which the candidates all tie have no variance, and were left out of the shares": [
                 one for one in branches if one.n_varying_datasets < n_datasets
             ],
-            f"With fewer than {_FEW_PER_SETTING} candidates for each setting, the shares are rough": [
-                one
-                for one in branches
-                if not one.is_complete and one.n_candidates < _FEW_PER_SETTING * one.n_settings
+            f"With under {FEWEST_UNITS} {self.unit_noun}s whose scores vary, no interval allows for others": [
+                one for one in branches if n_datasets > 1 and not one.is_over_datasets
             ],
-            "Much of some setting's range was never tried, so the shares are rough": [
-                one for one in branches if one.is_patchy
+            "Add candidates drawn at random over the whole ranges, to narrow the wide intervals": [
+                one for one in branches if not one.is_complete and one.within in set(frame["within"][is_wide])
             ],
             "There were too many pairs, or categories, to measure every interaction": [
                 one
@@ -155,9 +164,8 @@ class ImportanceNarrative(RankingNarrative["Importance"]):
             self.summary.preparation,
             f"For {len(self.summary.candidates):,} candidates on {self.rows}, where {self.direction}, we "
             f"decomposed the variance of {scores} into main effects and pairwise interactions of the "
-            "settings (functional ANOVA; Hutter, Hoos and Leyton-Brown 2014). Each value of a setting "
-            "counted equally. More than 32 numbers were cut into 32 bins of equal width, on a linear or a "
-            "logarithmic scale.",
+            "settings (functional ANOVA; Hutter, Hoos and Leyton-Brown 2014). Each setting was taken as "
+            "uniform over the values, or the range and scale, that the table gives.",
         ]
         if branches[1:]:
             sentences.append("A setting that depends on another was judged within each value of that other.")
@@ -165,13 +173,14 @@ class ImportanceNarrative(RankingNarrative["Importance"]):
             sentences.append("Shares on a complete grid were corrected for residual noise, as in ω².")
         if not all(one.is_complete for one in branches):
             sentences.append(
-                "Where some combinations were not tried, shares came from a Bayesian ridge regression on an "
-                "orthonormal basis."
+                "Where some combinations were not tried, the shares are those of a Gaussian process with an "
+                f"ANOVA kernel, fitted to at most {MOST_FITTED:,} well spread candidates. Their {self.level} "
+                "intervals allow for its posterior variance, and are widened where a range was thinly tried."
             )
-        if self.has_intervals:
+        if any(one.is_over_datasets for one in branches):
             sentences.append(
                 f"We report mean shares over datasets, each with its own {self.level} t interval over "
-                f"{self.unit_noun}s, widened for skewness and for the posterior variance of any regression."
+                f"{self.unit_noun}s, widened for skewness and for the error of any fit."
             )
         sentences.append(
             "A good range spans the values that reached the best tenth of the candidates on at least half as "
