@@ -6,7 +6,18 @@ from importlib import import_module
 
 from benchmarks.timing import describe_machine, measure
 
-SUITES = ("ranks", "toolbox", "shortlist", "fronts", "sweeps", "reading", "writing", "startup")
+SUITES = (
+    "ranks",
+    "toolbox",
+    "shortlist",
+    "fronts",
+    "survival",
+    "tables",
+    "sweeps",
+    "reading",
+    "writing",
+    "startup",
+)
 ON_REQUEST = ("leaderboard", "related", "rank_shapes", "front_shapes")
 COLUMNS = ("Job", "Peer", "Peer's time", "Our time", "1 thread", "2 threads", "Target", "Reads")
 

@@ -5,6 +5,7 @@ from fastcompare._stats.nemenyi import nemenyi_cd, nemenyi_pvalues
 from fastcompare._stats.omnibus import friedman
 from fastcompare._stats.permutation import permutation_cd
 from fastcompare._stats.ranks import rank_rows
+from fastcompare._stats.survival import pareto_select
 
 __all__ = [
     "friedman",
@@ -12,6 +13,7 @@ __all__ = [
     "nemenyi_pvalues",
     "pareto_layers",
     "pareto_mask",
+    "pareto_select",
     "permutation_cd",
     "rank_rows",
 ]

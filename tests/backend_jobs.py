@@ -27,6 +27,7 @@ JOBS = {
     "shortlist": ((16, 150), lambda x, **o: fc.shortlist(x, better="higher", **o).mask),
     "pareto_mask": ((40_000, 8), lambda x, **o: fc.core.pareto_mask(x, **o)),
     "pareto_layers": ((20_000, 5), lambda x, **o: fc.core.pareto_layers(x, **o)),
+    "pareto_select": ((20_000, 5), lambda x, **o: fc.core.pareto_select(x, 500, **o)),
     "sweep": ((100_000, 8), _sweep),
 }
 

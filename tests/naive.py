@@ -23,6 +23,28 @@ def pareto_layers(points):
     return layers
 
 
+def crowding_distances(points):
+    distances = np.zeros(len(points))
+    for column in points.T.tolist():
+        order = sorted(range(len(column)), key=column.__getitem__)
+        span = column[order[-1]] - column[order[0]]
+        if 0 < span < np.inf:
+            for before, row, after in zip(order, order[1:], order[2:], strict=False):
+                distances[row] += (column[row] - column[before]) / span
+                distances[row] += (column[after] - column[row]) / span
+            distances[[order[0], order[-1]]] = np.inf
+    return distances
+
+
+def pareto_select(points, k, violation):
+    feasible = np.flatnonzero(violation <= 0)
+    layers, order = pareto_layers(points[feasible]), []
+    for layer in np.unique(layers):
+        rows = feasible[layers == layer]
+        order += list(rows[np.argsort(-crowding_distances(points[rows]), kind="stable")])
+    return [*order, *sorted(np.flatnonzero(violation > 0), key=violation.__getitem__)][:k]
+
+
 # Ranks
 
 

@@ -68,6 +68,32 @@ def test_a_row_with_a_nan_has_no_place_and_the_others_are_judged_without_it(n, m
         np.testing.assert_array_equal(ranks[~has_nan], core.rank_rows(points[~has_nan]))
 
 
+@numba.njit
+def survivors(stack, k, violation):
+    return core.pareto_select(stack, k), core.pareto_select(stack, k, True, violation=violation)
+
+
+@pytest.mark.parametrize("k", [0, 7, 10**4])
+@pytest.mark.parametrize("shape", [(3, 20, 1), (3, 20, 2), (2, 300, 4), (2, 5000, 3), (2, 0, 2)])
+def test_survivors_are_pythons(shape, k):
+    stack, violation = whole_numbers(*shape) / 2, whole_numbers(*shape[:-1]) - 20.0
+    problem = (np.ascontiguousarray(stack), k, np.ascontiguousarray(violation))
+    for answer, expected in zip(survivors(*problem), survivors.py_func(*problem), strict=True):
+        np.testing.assert_array_equal(answer, expected, strict=True)
+
+
+def test_a_row_with_a_nan_survives_last():
+    stack, violation = np.array([[[np.nan, 0], [1, 1], [2, 2], [3, 3]]]), np.array([[0, 0, np.nan, 5]])
+    assert [each.tolist() for each in survivors(stack, 4, violation)] == [[[1, 2, 3, 0]], [[1, 3, 0, 2]]]
+
+
+@pytest.mark.parametrize(("k", "n_violations", "code"), [(-1, 3, "bad-option"), (1, 2, "bad-shape")])
+def test_bad_arguments_for_survivors_get_pythons_error(k, n_violations, code):
+    with pytest.raises(InputError) as caught:
+        survivors(np.ones((1, 3, 2)), k, np.zeros((1, n_violations)))
+    assert caught.value.code == code
+
+
 USERS_PROGRAM = """
 import asyncio, numba, numpy as np
 from fastcompare import core

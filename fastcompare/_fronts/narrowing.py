@@ -19,7 +19,7 @@ from fastcompare._present.narrative import MOST_NAMED, N_AT_EACH_END, Roster
 from fastcompare._scores.rows import taken
 from fastcompare._stats.curves import outlast_neighbours
 from fastcompare._stats.dominance import pareto_mask
-from fastcompare._stats.dominance_routes import grouped_layers
+from fastcompare._stats.dominance_routes import solve_groups
 
 SAMPLE_ROWS = 50_000  # dominated rows kept for the figure
 NAMED_ROWS = 8  # rows with a missing objective kept for the summary
@@ -173,9 +173,9 @@ def first_layers(
     is_peeled = depth <= PEELED_LAYERS
     for layer in range(depth if is_peeled else 1):
         starts = np.concatenate([[0], np.flatnonzero(np.diff(groups[left])) + 1, [len(left)]])
-        within = grouped_layers(costs.take(left, axis=0), starts, is_peeled, workers)
-        layers[left] = np.where(within == 0, layer, depth) if is_peeled else within
-        left = left[within > 0]
+        within = solve_groups(costs.take(left, axis=0), starts, is_peeled, workers)
+        layers[left] = np.where(within, layer, depth) if is_peeled else within
+        left = left[within == 0]
     kept = np.flatnonzero(layers < depth)
     return kept, layers[kept]
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
 
 import numba
 import numpy as np
-from numba.extending import typeof_impl
+from numba.extending import register_jitable, typeof_impl
 
 from fastcompare._kernels.numba_internals import (
     COMPILER_LOCK,
@@ -25,12 +25,13 @@ _Scalar = TypeVar("_Scalar", bound=np.generic)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # C-ordered arrays, by dimensions. A kernel reads an In and may write to an Out.
-In1 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 1, True]
-In2 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 2, True]
-In3 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 3, True]
-Out1 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 1, False]
-Out2 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 2, False]
-Out3 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 3, False]
+In1 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 1, "C", True]
+In2 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 2, "C", True]
+In3 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 3, "C", True]
+Out1 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 1, "C", False]
+Out2 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 2, "C", False]
+Out3 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 3, "C", False]
+Strided2 = Annotated[np.ndarray[Any, np.dtype[_Scalar]], 2, "A", True]  # an In2 of any layout
 
 # parallel=True is never used: it hangs after a fork and aborts when two threads call.
 _KERNEL_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", **NO_C_WRAPPER}
@@ -41,11 +42,13 @@ _SOURCES_CHECKSUM = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file_
 
 
 def _numba_type(annotation: Any) -> Any:
+    if get_origin(annotation) is tuple:
+        return numba.types.Tuple([_numba_type(each) for each in get_args(annotation)])
     if get_origin(annotation) is not Annotated:
         return numba.from_dtype(np.dtype(annotation))
-    array, ndim, readonly = get_args(annotation)
+    array, ndim, layout, readonly = get_args(annotation)
     (scalar,) = get_args(get_args(array)[1])
-    return numba.types.Array(_numba_type(scalar), ndim, "C", readonly=readonly)
+    return numba.types.Array(_numba_type(scalar), ndim, layout, readonly=readonly)
 
 
 def _compile(function: Callable[..., Any]) -> Any:
@@ -112,6 +115,19 @@ def helper(function: _Function) -> _Function:
 def borrower(function: _Function) -> _Function:
     """Make a helper that neither makes nor returns arrays, and so needs no reference counting."""
     return cast(_Function, numba.njit(**BORROWER_OPTIONS)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """Make a helper of a few lines, which Numba pastes into its caller rather than compile it apart."""
+    return cast(_Function, numba.njit(inline="always")(function))
+
+
+def route(function: _Function) -> _Function:
+    """Let compiled code call a function that chooses among kernels.
+
+    From Python it is not compiled, so a first call waits only for the kernels that it reaches.
+    """
+    return cast(_Function, register_jitable(**_HELPER_OPTIONS)(function))
 
 
 def allowed_cores() -> int:

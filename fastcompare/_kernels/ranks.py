@@ -2,13 +2,40 @@
 
 import numpy as np
 
-from fastcompare._kernels.jit import In2, Out1, Out2, helper, kernel
+from fastcompare._kernels.jit import In2, Out1, Out2, helper, kernel, route
 from fastcompare._kernels.sorting import as_key, as_value, holds_nan, sort_keys, sort_space
+from fastcompare._kernels.vectors import WIDTH, bits_of, count_below, from_bits
 
-LONGEST_SHORT_ROW = 32
-SHORTEST_TALLIED_ROW = 1000
+_LONGEST_SHORT_ROW = 16
+_LONGEST_MIDDLE_ROW = 2 * WIDTH
+_SHORTEST_TALLIED_ROW = 1000
+_UNRANKED = -(2**31)
 _MOST_TALLIED_VALUES = 2048
 _LANES = 128
+_BATCH = 8  # middle rows share their loops, which would be too short to vectorise
+
+
+@route
+def centre_ranks(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -> bool:
+    """Rank each row in the way that suits its length. Values within `rtol` tie. Return False on a NaN."""
+    k = x.shape[1]
+    if k <= _LONGEST_SHORT_ROW and count_short_rows(x, rtol, centred):
+        return True
+    if k >= _SHORTEST_TALLIED_ROW and tally_rows(x, rtol, centred):
+        return True
+    if _LONGEST_SHORT_ROW < k <= _LONGEST_MIDDLE_ROW:
+        return count_middle_rows(x, rtol, centred) or sort_rows(x, rtol, True, centred)
+    return sort_rows(x, rtol, False, centred)
+
+
+@route
+def average_ranks(x: In2[np.float64], ranks: Out2[np.float64]) -> bool:
+    """Rank exactly, from 1. Return False if there is a NaN."""
+    centred = np.empty(x.shape, np.int32)
+    if not centre_ranks(x, 0.0, centred):
+        return False
+    uncentre(centred, ranks)
+    return True
 
 
 @kernel
@@ -43,18 +70,64 @@ def count_short_rows(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -
 
 
 @kernel
+def count_middle_rows(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -> bool:
+    """Rank by counting the smaller values in float32, and say whether that ranked every row.
+
+    A row starts with `_UNRANKED` if it has a NaN, if rounding joins different values, or if it may part
+    values within `rtol`.
+    """
+    k, values, ranks = x.shape[1], x.flat, centred.flat
+    most = _BATCH * k
+    singles, below = np.empty(most + WIDTH, np.float32), np.empty(most + WIDTH, np.int32)
+    row_starts, seen, n_others = np.empty(most, np.int32), np.empty(most), np.empty(most, np.int32)
+    for i in range(most):
+        row_starts[i] = i - i % k
+    is_whole = True
+    for first in range(0, x.size, most):
+        size, total, doubts = min(x.size - first, most), 0, np.int64(0)
+        for i in range(size):
+            singles[i] = values[first + i]
+            doubts += _rounds_both_ways(values[first + i], rtol)
+        for row in range(0, size, k):
+            for lanes in range(row, row + k, WIDTH):
+                count_below(singles, row, row + k, lanes, below)
+        for i in range(size):
+            total += below[i]
+            ranks[first + i], n_others[i] = 2 * below[i] + 1 - k, -1
+            below[i] += row_starts[i]  # a place in the batch, which ties share
+        if doubts or 2 * total < size * (k - 1):  # some pairs are in neither order
+            for i in range(size):
+                seen[np.uint32(below[i])] = values[first + i]
+                n_others[np.uint32(below[i])] += 1
+            for i in range(size):
+                ranks[first + i] += n_others[np.uint32(below[i])]
+                doubts += seen[np.uint32(below[i])] != values[first + i]
+        for i in range(size if doubts else 0):
+            if seen[below[i]] != values[first + i] or _rounds_both_ways(values[first + i], rtol):
+                ranks[first + row_starts[i]], is_whole = _UNRANKED, False
+    return is_whole
+
+
+@helper
+def _rounds_both_ways(value: float, rtol: float) -> np.bool_:
+    """Say whether values within `rtol` of this one may round to different float32 values. A NaN does."""
+    return np.float32(value * (1 - 2 * rtol)) != np.float32(value * (1 + 2 * rtol))
+
+
+@kernel
 def tally_rows(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -> bool:
     """Rank long rows of few values, such as rounded accuracies, by sorting those values alone.
 
     Return False if there are many, or a NaN, or values within `rtol`.
     """
     n, k = x.shape
-    keys, order, space = sort_space(min(k // 4, _MOST_TALLIED_VALUES))
+    most = min(k // 4, _MOST_TALLIED_VALUES)
+    keys, order, space = np.empty(most, np.int64), np.empty(most, np.int32), sort_space(most)
     slots = np.zeros(1 << 16, np.int16)  # a hash table of codes, counted from 1
     count = 0
     for i in range(n):
         for j in range(k):
-            bits = np.float64(x[i, j] + 0.0).view(np.int64)  # adding 0.0 folds −0.0
+            bits = bits_of(x[i, j] + 0.0)  # adding 0.0 folds −0.0
             slot = np.uint16(((bits ^ (bits >> 29)) * 0x2545_F491_4F6C_DD1D) >> 48)
             while slots[slot] and keys[np.uint16(slots[slot] - 1)] != bits:
                 slot = np.uint16(slot + 1)
@@ -66,11 +139,11 @@ def tally_rows(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -> bool
                 slots[slot] = count
             centred[i, j] = slots[slot] - 1
     for code in range(count):
-        keys[code], order[code] = as_key(np.int64(keys[code]).view(np.float64)), code
-    sort_keys(keys[:count], order, space)
+        keys[code], order[code] = as_key(from_bits(keys[code])), code
+    sort_keys(keys, order[:count], space)
     if count and (holds_nan(keys[0], keys[count - 1]) or _may_be_near(keys[:count], rtol)):
         return False
-    table = space[1]  # first counts, then ranks
+    table = np.empty(most, np.int32)  # first counts, then ranks
     for i in range(n):
         for code in range(count):
             table[code] = 0
@@ -87,7 +160,7 @@ def tally_rows(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -> bool
 @helper
 def _may_be_near(keys: Out1[np.int64], rtol: float) -> bool:
     """Say whether two different values among sorted keys may be within `rtol`."""
-    slack, near = int(rtol * 2.0**54), 0  # in steps from one float to the next
+    slack, near = np.int64(rtol * 2.0**54), 0  # in steps from one float to the next
     for i in range(len(keys) - 1):
         near += (keys[i] != keys[i + 1]) & (keys[i + 1] <= keys[i] + slack)
     return near > 0
@@ -108,12 +181,14 @@ def _tie_near_values(keys: Out1[np.int64], rtol: float) -> None:
 
 
 @kernel
-def sort_long_rows(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -> bool:
+def sort_rows(x: In2[np.float64], rtol: float, only_unranked: bool, centred: Out2[np.int32]) -> bool:
     """Rank by sorting each row. Values within `rtol` tie. Return False if there is a NaN."""
     n, k = x.shape
-    keys, order, space = sort_space(k)
-    below = space[1]
+    keys, space = np.empty(k, np.int64), sort_space(k)
+    order, below = np.empty(k, np.int32), np.empty(k, np.int32)
     for i in range(n):
+        if only_unranked and centred[i, 0] != _UNRANKED:
+            continue
         for j in range(k):
             keys[j], order[j] = as_key(x[i, j]), j
         sort_keys(keys, order, space)
@@ -139,20 +214,11 @@ def sort_long_rows(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -> 
 
 
 @kernel
-def average_ranks(x: In2[np.float64], ranks: Out2[np.float64]) -> bool:
-    """Rank exactly, from 1. Return False if there is a NaN."""
-    n, k = x.shape
-    centred = np.empty((n, k), np.int32)
-    if not (
-        (k <= LONGEST_SHORT_ROW and count_short_rows(x, 0.0, centred))
-        or (k >= SHORTEST_TALLIED_ROW and tally_rows(x, 0.0, centred))
-        or sort_long_rows(x, 0.0, centred)
-    ):
-        return False
-    source, target = centred.reshape(n * k), ranks.reshape(n * k)
-    for cell in range(n * k):
-        target[cell] = 0.5 * np.float64(source[cell]) + 0.5 * (k + 1)
-    return True
+def uncentre(centred: In2[np.int32], ranks: Out2[np.float64]) -> None:
+    """Turn centred ranks into ranks from 1."""
+    source, target, middle = centred.flat, ranks.flat, 0.5 * (centred.shape[1] + 1)
+    for cell in range(centred.size):
+        target[cell] = 0.5 * np.float64(source[cell]) + middle
 
 
 @kernel

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fastcompare._kernels.jit import Out1, borrower, helper
+from fastcompare._kernels.jit import In1, In2, Out1, Out2, borrower, inlined, kernel
+from fastcompare._kernels.vectors import bits_of, from_bits
 
 _MAGNITUDE = 2**63 - 1
 _INFINITY = 0x7FF0_0000_0000_0000
@@ -21,43 +22,41 @@ Key = int | np.int64
 Space = tuple[Any, Any, Any, Any, Any]
 
 
-@helper
+@inlined
 def as_key(value: float) -> np.int64:
     """Return a float's key. −0.0 gets that of 0.0."""
-    bits = np.float64(value).view(np.int64)
+    bits = bits_of(value)
     return -(bits & _MAGNITUDE) if bits < 0 else bits
 
 
-@helper
+@inlined
 def as_value(key: Key) -> float:
     """Return a key's float."""
-    return np.int64(-key | ~_MAGNITUDE if key < 0 else key).view(np.float64)
+    return from_bits(-key | ~_MAGNITUDE if key < 0 else key)
 
 
-@helper
+@inlined
 def holds_nan(least: Key, greatest: Key) -> bool:
     """Say whether a range of keys holds a NaN's, which lie past the infinities'."""
-    return bool(least < -_INFINITY or greatest > _INFINITY)
+    return (least < -_INFINITY) | (greatest > _INFINITY)  # type: ignore[return-value]
 
 
-@helper
-def sort_space(n: int) -> tuple[Out1[np.int64], Out1[np.int32], Space]:
-    """Return room for n keys and their order, and the space to sort them or fewer, as views of one array."""
-    n_cells, wide = min(n, _MOST_CELLS), 2 * n + 2 * _REACH
-    memory = np.empty(wide + 2 * n + n_cells // 2 + 4, np.int64)
-    rest = memory[wide:].view(np.int32)
-    counts, crowded = rest[3 * n : 3 * n + n_cells], rest[3 * n + n_cells :]
-    return memory[:n], rest[:n], (memory[n:wide], rest[n : 2 * n], rest[2 * n : 3 * n], counts, crowded)
+@inlined
+def sort_space(n: int) -> Space:
+    """Return the space to sort n keys or fewer."""
+    n_cells = n if n < _MOST_CELLS else _MOST_CELLS
+    padded, crowded = np.empty(n + 2 * _REACH, np.int64), np.empty(n // 2 + 4, np.int32)
+    return padded, np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n_cells, np.int32), crowded
 
 
 @borrower
 def sort_keys(keys: Out1[np.int64], order: Out1[np.int32], space: Space) -> None:
-    """Sort `keys` in place, stably, and move `order` along. Between sorts, `space[1]` is free for use."""
+    """Sort as many `keys` as `order` has entries, stably and in place, and move `order` along."""
     padded, cells, spread_order, counts, crowded = space
-    n, spread = len(keys), padded[_REACH:]
-    start, size, by_bits, n_crowded = np.uint32(0), n, False, 0
-    while True:
-        low, high = _MAGNITUDE, -_MAGNITUDE
+    n, spread = len(order), padded[_REACH:]
+    start, size, by_bits, n_crowded = np.uint32(0), np.int64(n), False, 0
+    while size:
+        low = high = keys[start]
         for i in range(size):
             low, high = min(low, keys[start + i]), max(high, keys[start + i])
         if low < high and size > _REACH + 1:
@@ -65,8 +64,8 @@ def sort_keys(keys: Out1[np.int64], order: Out1[np.int32], space: Space) -> None
             origin = as_value(low)
             scale = (n_cells - 0.5) / (as_value(high) - origin)
             least, greatest = high, low
-            for i in range(1, 8, 2):  # four keys close together betray a long tail
-                key = keys[start + (i * size >> 3)]
+            for i in range(4):  # four keys close together betray a long tail
+                key = keys[start + ((2 * i + 1) * size >> 3)]
                 least, greatest = min(least, key), max(greatest, key)
             by_bits |= not (
                 0 < scale < np.inf and 20 * (as_value(greatest) - as_value(least)) * scale > n_cells
@@ -105,7 +104,7 @@ def sort_keys(keys: Out1[np.int64], order: Out1[np.int32], space: Space) -> None
         n_crowded -= 3
         start, size, by_bits = (
             np.uint32(crowded[n_crowded]),
-            crowded[n_crowded + 1],
+            np.int64(crowded[n_crowded + 1]),
             crowded[n_crowded + 2] != 0,
         )
         for i in range(size):
@@ -121,3 +120,47 @@ def sort_keys(keys: Out1[np.int64], order: Out1[np.int32], space: Space) -> None
     for i in range(n):
         to = np.uint32(cells[i])
         keys[to], order[to] = spread[i], spread_order[i]
+
+
+@kernel
+def sort_groups(
+    values: In2[np.float64],
+    starts: In1[np.int64],
+    n_deciding: int,
+    order: Out2[np.int32],
+    firsts: Out2[np.int32],
+) -> bool:
+    """Sort each group of rows by each of the first `len(order)` columns, stably. Return False on a NaN.
+
+    Group i is the rows from `starts[i]` to `starts[i + 1]`. `order[j]` gets the rows in the order of column
+    j, and `firsts[j]` the place where each place's run of ties begins. Ties in column 0 are decided by the
+    next ones, up to `n_deciding` columns in all.
+    """
+    n, cells, nans = len(values), values.flat, 0
+    for cell in range(values.size):
+        nans += cells[cell] != cells[cell]
+    if nans:
+        return False
+    keys, space = np.empty(n, np.int64), sort_space(n)
+    for j in range(len(order)):
+        for group in range(len(starts) - 1):
+            start = starts[group]
+            for i in range(starts[group + 1] - start):
+                order[j, np.uint32(start + i)], firsts[j, np.uint32(start + i)] = start + i, start
+        for column in range(j, j + 1 if j else n_deciding):
+            stop, ties = np.int64(n), 0
+            while stop:
+                start = first = np.int64(firsts[j, np.uint32(stop - 1)])
+                if stop > start + 1:
+                    rows = order[j, start:stop]
+                    for i in range(len(rows)):
+                        keys[i] = as_key(values[np.uint32(rows[i]), np.uint32(column)])
+                    sort_keys(keys, rows, space)
+                    for i in range(len(rows) - 1):  # no branches, as ties come at random
+                        first = max(first, (start + i + 1) * (keys[i] != keys[i + 1]))
+                        firsts[j, np.uint32(start + i + 1)] = first
+                        ties += keys[i] == keys[i + 1]
+                stop = start
+            if not ties:
+                break
+    return True

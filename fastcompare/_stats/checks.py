@@ -16,6 +16,10 @@ LONGEST_SORT = 2**31 - 1  # positions are held in 32 bits
 NOISE = 1e-12  # floats that agree to this relative tolerance differ only by rounding
 
 
+class NaNFound(ValueError):
+    """An array holds a NaN. The caller knows what to call its cell."""
+
+
 def numeric_matrix(x: ArrayLike, name: str, stacks: bool = False) -> NDArray[Any]:
     """Return `x` as a two-dimensional array of real numbers, or a stack of them, in the type it came in."""
     if type(x) is not np.ndarray and np.ma.is_masked(x):

@@ -1,27 +1,18 @@
-"""The public functions for Pareto fronts and non-dominated sorting, and how they read their input."""
+"""The public functions for Pareto fronts and non-dominated sorting."""
 
 import math
-from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcompare._errors import InputError, counted, option
+from fastcompare._kernels.dominance import MOST_ROWS
 from fastcompare._kernels.in_numba import overload_fronts
-from fastcompare._stats.checks import (
-    LARGEST_EXACT_INTEGER,
-    Floats,
-    fits_float64,
-    nan_error,
-    numeric_matrix,
-    ordered_floats,
-)
-from fastcompare._stats.dominance_routes import NaNFound, front_of, grouped_layers, layers_of
+from fastcompare._stats.checks import NaNFound, nan_error
+from fastcompare._stats.dominance_routes import solve_groups, solve_large, solve_one_small
+from fastcompare._stats.objectives import Directions, as_costs, exact_objectives, signs_of
+from fastcompare._stats.pruning import Costs
 from fastcompare._stats.threads import check_workers
-
-Directions = bool | np.bool_ | Sequence[bool] | NDArray[np.bool_]
 
 
 def pareto_mask(
@@ -119,95 +110,33 @@ def pareto_layers(
 
 def _solve(points: ArrayLike, maximize: Directions, front_only: bool, workers: int | None) -> NDArray[Any]:
     check_workers(workers)
-    costs = _as_costs(points, maximize)
+    array = exact_objectives(points)
     try:
-        return _solve_costs(costs, front_only, workers)
+        if array.ndim > 2:
+            *stack, n, m = array.shape
+            costs, starts = as_costs(array, maximize).reshape(-1, m), np.arange(math.prod(stack) + 1) * n
+            return solve_groups(costs, starts, front_only, workers).reshape(*stack, n)
+        if len(array) <= MOST_ROWS:
+            return solve_one_small(as_costs(array, maximize), front_only)
+        floats = np.require(array, np.float32 if array.dtype == np.float32 else np.float64, "A")
+        return solve_large(Costs(floats, signs_of(maximize, array.shape[1])), front_only, workers)
     except NaNFound:
-        raise nan_error(costs, "points") from None
+        raise nan_error(array, "points") from None
 
 
 def _solve_allowing_nan(
     points: NDArray[Any], maximize: Directions, front_only: bool, workers: int | None
 ) -> NDArray[Any]:
     """Answer a call from compiled code, where a row with a NaN is in layer −1 and dominates no other."""
-    check_workers(workers)
-    costs = _as_costs(points, maximize)
-    with suppress(NaNFound):
-        return _solve_costs(costs, front_only, workers)
-    is_complete, layers = ~np.isnan(costs).any(axis=-1), np.full(costs.shape[:-1], -1)
+    if not np.isnan(points.min(initial=0)):
+        return _solve(points, maximize, front_only, workers)
+    costs = as_costs(exact_objectives(points), maximize)
+    is_complete = ~np.isnan(costs).any(axis=-1)
+    answers = np.full(is_complete.shape, False if front_only else -1)
     starts = np.append(0, is_complete.sum(axis=-1).cumsum())
-    layers[is_complete] = grouped_layers(costs[is_complete], starts, front_only, workers)
-    return layers == 0 if front_only else layers
+    answers[is_complete] = solve_groups(costs[is_complete], starts, front_only, workers)
+    return answers
 
 
 overload_fronts(pareto_mask, _solve_allowing_nan, front_only=True)
 overload_fronts(pareto_layers, _solve_allowing_nan, front_only=False)
-
-
-def _solve_costs(costs: Floats, front_only: bool, workers: int | None) -> NDArray[Any]:
-    if costs.ndim == 2:
-        return front_of(costs, workers) if front_only else layers_of(costs, workers)
-    *stack, n, m = costs.shape
-    starts = np.arange(math.prod(stack) + 1, dtype=np.int64) * n
-    layers = grouped_layers(costs.reshape(-1, m), starts, front_only, workers).reshape(*stack, n)
-    return layers == 0 if front_only else layers
-
-
-def _as_costs(points: ArrayLike, maximize: Directions) -> Floats:
-    """Return costs: C-ordered float64, where lower is better and each column keeps its exact order.
-
-    They are `points` itself where nothing needs to change. NaN stays NaN.
-    """
-    array = (
-        numeric_matrix(points, "points", stacks=True) if _holds_one_type(points) else _exact_matrix(points)
-    )
-    m = array.shape[-1]
-    if m == 0:
-        raise InputError("points has no columns. Give one column for each objective.", "bad-shape")
-    if not fits_float64(array):
-        array = ordered_floats(array)
-    if maximize is False and array.flags.c_contiguous:
-        return np.asarray(array, np.float64)
-    costs = np.empty(array.shape)
-    # NumPy's inner loop is slow along a short row, so few objectives go column by column.
-    np.multiply(
-        array.reshape(-1, m).T, _signs(maximize, m), out=costs.reshape(-1, m).T, order="C" if m <= 4 else "F"
-    )
-    return costs
-
-
-def _signs(maximize: Directions, m: int) -> Floats:
-    flags = np.asarray(maximize, dtype=object)
-    if flags.shape not in ((), (m,)) or not all(isinstance(flag, bool | np.bool_) for flag in flags.flat):
-        raise InputError(
-            f"{option('maximize', maximize)} does not fit points with {counted(m, 'column')}. "
-            "Give True or False, once or for each column.",
-            "bad-option",
-        )
-    return np.array([[-1.0 if flag else 1.0] for flag in flags.flat])
-
-
-def _holds_one_type(points: ArrayLike) -> bool:
-    return isinstance(points, np.ndarray) and points.dtype.kind != "O"
-
-
-def _exact_matrix(points: Any) -> NDArray[Any]:
-    """Convert a table or nested lists, where NumPy alone would round large integers beside floats."""
-    if columns := _table_columns(points):
-        arrays = [numeric_matrix(np.asarray(column)[:, None], "points") for column in columns]
-        return np.array([ordered_floats(array)[:, 0] for array in arrays]).T
-    array = numeric_matrix(points, "points", stacks=True)
-    if array.dtype == np.float64 and (abs(array[np.isfinite(array)]) >= LARGEST_EXACT_INTEGER).any():
-        cells = np.array(points, dtype=object)  # Python compares an int with a float exactly
-        codes = np.unique(np.where(np.isnan(array), 0, cells), return_inverse=True)[1]
-        return np.where(np.isnan(array), np.nan, codes.reshape(array.shape))
-    return array
-
-
-def _table_columns(points: Any) -> list[Any]:
-    """Return the columns of a pandas, Polars or Arrow table, and none of anything else."""
-    if not hasattr(points, "columns"):
-        return []
-    if hasattr(points, "items"):
-        return [column for _, column in points.items()]
-    return [points[name] for name in getattr(points, "column_names", points.columns)]

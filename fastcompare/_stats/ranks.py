@@ -125,12 +125,7 @@ def rank_block(values: NDArray[Any], rows: slice, rtol: float = 0.0) -> Centred:
     """Return the centred ranks of some rows."""
     block = ordered_floats(values[rows])
     centred = np.empty(block.shape, np.int32)
-    k = block.shape[1]
-    if not (  # as in `average_ranks`, but here only the kernel that is needed gets compiled
-        (k <= kernels.LONGEST_SHORT_ROW and kernels.count_short_rows(block, rtol, centred))
-        or (k >= kernels.SHORTEST_TALLIED_ROW and kernels.tally_rows(block, rtol, centred))
-        or kernels.sort_long_rows(block, rtol, centred)
-    ):
+    if not kernels.centre_ranks(block, rtol, centred):
         raise nan_error(values, "x")
     return centred
 

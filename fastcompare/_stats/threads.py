@@ -7,10 +7,14 @@ import multiprocessing
 import os
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fastcompare._errors import InputError, option
 from fastcompare._kernels.jit import allowed_cores
@@ -87,18 +91,50 @@ def spans(n: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
+def even_spans(n: int, size: int) -> list[slice]:
+    """Cut range(n) into slices of one length, at most `size`. Several come in an even number."""
+    return spans(n, n if n <= size else -(-n // (2 * -(-n // (2 * size)))))
+
+
+class Turns:
+    """Lets a unit of `run` wait for earlier ones. Those have all been started, so it cannot wait for ever."""
+
+    def __init__(self, n_units: int) -> None:
+        self._has_ended = np.zeros(n_units, np.bool_)
+        self._is_abandoned = False
+        self._changed = threading.Condition()
+
+    def wait(self, earlier: slice | NDArray[np.intp]) -> None:
+        """Return when the units at these positions have ended."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._is_abandoned or self._has_ended[earlier].all())
+        if self._is_abandoned:
+            raise CancelledError  # `run` raises the failure that came first
+
+    def end(self, position: int) -> None:
+        with self._changed:
+            self._has_ended[position] = True
+            self._changed.notify_all()
+
+    def abandon(self) -> None:
+        with self._changed:
+            self._is_abandoned = True
+            self._changed.notify_all()
+
+
 def run(
     work: Callable[[_Unit], _Answer],
     units: Sequence[_Unit],
     workers: int | None,
     label: str = "Working",
     most_by_default: int | None = None,
+    turns: Turns | None = None,
 ) -> list[_Answer]:
     """Return `[work(unit) for unit in units]`, computed on up to `workers` threads.
 
     Ctrl-C and progress bars act between units, so a unit should take from about 0.2 to 100 ms.
     A single unit runs inline. Units, and their random streams, must not depend on `workers`.
-    `most_by_default` caps the threads where `workers` is None.
+    `most_by_default` caps the threads where `workers` is None. `turns` is told of each unit's end.
     """
     check_workers(workers)
     if len(units) <= 1:
@@ -107,15 +143,22 @@ def run(
     pending = iter(range(len(units)))
     failures: list[BaseException] = []
 
+    def fail(failure: BaseException) -> None:
+        failures.append(failure)
+        if turns:
+            turns.abandon()
+
     def drain(advance: Callable[[float], None]) -> None:
         try:
             for position in pending:
                 if failures:
                     return
                 answers[position] = work(units[position])
+                if turns:
+                    turns.end(position)
                 advance(1)
         except BaseException as failure:
-            failures.append(failure)
+            fail(failure)
 
     most = len(units) if workers or most_by_default is None else min(len(units), most_by_default)
     granted = _cores.claim(most, workers)
@@ -131,7 +174,7 @@ def run(
             for thread in threads:
                 thread.join()
     except BaseException as interruption:
-        failures.append(interruption)
+        fail(interruption)
     finally:
         _cores.release(granted)
     if failures:

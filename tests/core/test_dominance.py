@@ -10,7 +10,8 @@ from hypothesis.extra.numpy import arrays
 
 from benchmarks.workloads import CLOUDS, cloud
 from fastcompare import InputError
-from fastcompare._stats.dominance_routes import grouped_layers
+from fastcompare._stats.dominance_routes import _front_of_three, solve_groups
+from fastcompare._stats.pruning import Costs
 from fastcompare.core import pareto_layers, pareto_mask
 from tests import naive
 
@@ -92,11 +93,13 @@ def test_a_table_keeps_each_columns_type(library, maker):
 def test_small_tables_match_the_twin(data, n, m):
     points = data.draw(arrays(float, (n, m), elements=st.sampled_from(AWKWARD), fill=st.nothing()))
     maximize = data.draw(arrays(bool, m))
-    check(points, naive.pareto_layers(np.where(maximize, -points, points)), maximize)
+    layers = naive.pareto_layers(np.where(maximize, -points, points))
+    check(points, layers, maximize)
+    check(points[None], layers[None], maximize)  # a stack is sorted, however small
 
 
 @pytest.mark.parametrize("m", [1, 2, 3, 4, 11])
-@pytest.mark.parametrize("n", [7, 8, 64, 65, 301])
+@pytest.mark.parametrize("n", [7, 8, 64, 65, 128, 129, 301])
 def test_sizes_around_each_route_match_the_twin(n, m):
     points = shaped("tied", n, m)
     check(points, naive.pareto_layers(points))
@@ -154,8 +157,8 @@ def test_groups_of_any_sizes_are_solved_apart(m):
     starts = np.cumsum([0, 5000, 0, 3, 1, 4096, 4097, 5000, 0, 33_000, *[50] * 400, 0])
     points = shaped("tied", starts[-1], m)
     layers = np.concatenate([pareto_layers(group) for group in np.split(points, starts[1:-1])])
-    assert np.array_equal(grouped_layers(points, starts, False, 2), layers)
-    assert np.array_equal(grouped_layers(points, starts, True, 2), layers > 0)
+    assert np.array_equal(solve_groups(points, starts, False, 2), layers)
+    assert np.array_equal(solve_groups(points, starts, True, 2), layers == 0)
 
 
 @pytest.mark.parametrize("kind", ["independent", "tied", "all-on-front", "awkward"])
@@ -170,10 +173,22 @@ def test_more_objectives_than_the_tree_compares_at_once(m):
     check(points, layers_by_longest_chain(points))
 
 
-def test_ties_that_straddle_a_step_of_the_sweep():
-    line = np.arange(4000).repeat(7)
-    last_is_worse = np.tile([0, 0, 0, 0, 0, 0, 1], 4000)
-    check(np.column_stack([line, -line, last_is_worse]), last_is_worse)
+@pytest.mark.parametrize("kind", [*CLOUDS, *SHAPES])
+def test_triples_solved_in_slabs_match_the_tree(kind):
+    points = shaped(kind, 70_000, 3)
+    front = pareto_layers(points) == 0
+    assert np.array_equal(pareto_mask(points), front)
+    assert np.array_equal(_front_of_three(Costs.of(points), 2), front)  # without the pruning that comes first
+
+
+@pytest.mark.parametrize("m", [1, 2, 3, 4])
+@pytest.mark.parametrize("kind", ["tied", "all-on-front"])
+def test_a_large_table_is_read_where_it_lies(kind, m):
+    singles, maximize = shaped(kind, 40_000, m).astype(np.float32), np.arange(m) % 2 == 0
+    layers, points = moocore.pareto_rank(singles.astype(float)), np.where(maximize, -singles, singles)
+    columns = np.asfortranarray(points)
+    for variant in (points, columns, columns.astype(float), points.astype(">f4"), pd.DataFrame(points)):
+        check(variant, layers, maximize)
 
 
 def test_chains_that_span_four_levels_of_the_tree():
@@ -196,7 +211,7 @@ def test_any_layout_gives_one_answer_and_stays_unchanged(m):
 
 @pytest.mark.parametrize("function", [pareto_mask, pareto_layers])
 @pytest.mark.parametrize("m", [1, 2, 3, 5])
-@pytest.mark.parametrize("n", [4, 1000, 40_000])
+@pytest.mark.parametrize("n", [4, 1000, 80_000])
 def test_nan_is_named_even_in_a_row_that_pruning_would_drop(function, n, m):
     for row in (0, n - 2):
         for column in range(m):

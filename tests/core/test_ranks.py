@@ -63,7 +63,7 @@ def test_noise_ties_match_the_twin(x):
 
 
 @pytest.mark.parametrize("rtol", [0, 1e-12])
-@pytest.mark.parametrize("k", [1, 32, 33, 300, 2000])
+@pytest.mark.parametrize("k", [1, 16, 17, 64, 65, 128, 129, 2000])
 def test_every_route_on_every_shape_of_row(k, rtol):
     for name, row in rows_of_every_shape(k, np.random.default_rng(k)).items():
         x = (
@@ -74,6 +74,15 @@ def test_every_route_on_every_shape_of_row(k, rtol):
         assert np.array_equal((centred_ranks(x, rtol, None) + k + 1) / 2, naive.ranks_with_noise(x, rtol)), (
             name
         )
+
+
+@pytest.mark.parametrize("rtol", [0, 1e-12])
+def test_rows_that_float32_misjudges_are_sorted_among_rows_that_it_does_not(rtol):
+    x = np.random.default_rng(0).random((40, 50)).round(2) + 1
+    between_singles = 1.5 + 2.0**-24
+    x[3, :2] = between_singles * (1 - 1e-14), between_singles * (1 + 1e-14)
+    x[12, :2], x[13, :2], x[39, :2] = (1.25, 1.25 + 1e-9), (1e300, 2e300), (1e-300, 0)
+    assert np.array_equal((centred_ranks(x, rtol, None) + 51) / 2, naive.ranks_with_noise(x, rtol))
 
 
 def test_ties_do_not_chain_and_whole_numbers_never_tie():
