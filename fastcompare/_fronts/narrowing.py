@@ -4,7 +4,7 @@ A row's layer in a piece is never deeper than its layer in the whole, so merging
 grouping. Tables, files, Dask partitions and threshold sweeps all take this one route.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import accumulate
@@ -66,7 +66,7 @@ def narrow(
     """Keep the rows of the first layers. With `curves`, neighbouring rows are expected to be alike."""
     frame = table.frame
     table.check_filled(question.columns)
-    columns = question.read(table)
+    columns = [_numbers(table, name) for name in question.objectives]
     missing = reduce(np.logical_or, map(np.isnan, columns))
     compared = ~missing
     tally = np.zeros((len(question.limits), 2), np.int64)
@@ -79,13 +79,18 @@ def narrow(
     everyone = n_compared == len(frame)
     chosen = slice(None) if everyone else np.flatnonzero(compared)
     compared_columns = [column[chosen] for column in columns]
-    contenders: slice | NDArray[np.intp] = slice(None)
-    if curves and not question.by and question.depth == 1:
-        contenders = outlast_neighbours(compared_columns, question.signs)
-    costs = question.costs([column[contenders] for column in compared_columns])
-    groups = question.groups(table)[chosen] if question.by else None
-    kept, layers = first_layers(costs, groups, question.depth, workers)
-    kept = kept if isinstance(contenders, slice) else contenders[kept]
+    if question.by or question.depth > 1:
+        costs, groups = question.costs(compared_columns), question.groups(table)[chosen]
+        kept, layers = _first_layers(costs, groups, question.depth, workers)
+    else:
+        if curves:
+            left = outlast_neighbours(compared_columns, question.signs)
+            points = question.points([column[left] for column in compared_columns])
+        else:
+            points = question.points(compared_columns, frame if everyone else None)
+        is_kept = pareto_mask(points, question.signs < 0, workers=workers)
+        kept = left[is_kept] if curves else np.flatnonzero(is_kept)
+        layers = np.zeros(len(kept), np.int64)
     positions = kept if isinstance(chosen, slice) else chosen[kept]
 
     rows = _copied(table, positions, workers)
@@ -158,17 +163,10 @@ def merge_stream(parts: Iterable[Survivors], question: Question, workers: int | 
     return merge(waiting, question, workers)
 
 
-def first_layers(
-    costs: NDArray[np.float64],
-    groups: NDArray[np.intp] | None,
-    depth: int,
-    workers: int | None,
+def _first_layers(
+    costs: NDArray[np.float64], groups: NDArray[np.intp], depth: int, workers: int | None
 ) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     """Return the positions, in order, of the rows in each group's first `depth` layers, and their layers."""
-    if groups is None and depth == 1:
-        front = np.flatnonzero(pareto_mask(costs, workers=workers))
-        return front, np.zeros(len(front), np.int64)
-    groups = np.zeros(len(costs), np.intp) if groups is None else groups
     layers, left = np.full(len(costs), depth), np.argsort(groups, kind="stable")
     is_peeled = depth <= PEELED_LAYERS
     for layer in range(depth if is_peeled else 1):
@@ -178,6 +176,12 @@ def first_layers(
         left = left[within == 0]
     kept = np.flatnonzero(layers < depth)
     return kept, layers[kept]
+
+
+def _numbers(table: Table, name: Hashable) -> NDArray[Any]:
+    """Return a column's numbers. Single precision compares as it is, and needs no copy."""
+    cells = table.frame[name]
+    return cells.to_numpy() if cells.ndim == 1 and cells.dtype == np.float32 else table.numbers(name)
 
 
 def _count_placeholders(

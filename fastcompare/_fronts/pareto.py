@@ -199,7 +199,8 @@ def pareto(
 
     def front_of_any(opened: Table | TableChunks) -> Front:
         if isinstance(opened, Table):
-            return front_of(opened, Resident if candidate is None else TableSource)  # means are copies
+            # A long table need not be copied or watched, since only its means are kept.
+            return front_of(opened, partial(Resident, workers=workers) if candidate is None else TableSource)
         head = opened.first.with_frame(opened.first.frame.head(JUDGED_ROWS).copy())
         return front_of(replace(keep, where=None)(head), partial(Stream, chunks=opened))
 

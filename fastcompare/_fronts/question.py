@@ -15,6 +15,7 @@ from fastcompare._names import find_column, match_column, split_names
 from fastcompare._scores.limits import Limit
 from fastcompare._scores.rows import compound_name, sorted_codes
 from fastcompare._stats.checks import fits_float64, ordered_floats
+from fastcompare._stats.objectives import as_costs
 
 Columns = Hashable | Sequence[Hashable] | None
 
@@ -52,12 +53,19 @@ class Question:
         """Return the objectives as a matrix, in the user's units."""
         return np.column_stack(self.read(table)).astype(np.float64, copy=False)
 
+    def points(self, columns: Sequence[NDArray[Any]], frame: pd.DataFrame | None = None) -> NDArray[Any]:
+        """Return a matrix that orders each objective exactly. It may be a view of the columns' `frame`."""
+        if frame is not None:
+            names = list(self.objectives)
+            adjacent = frame.iloc[:, (first := frame.columns.get_loc(names[0])) : first + len(names)]
+            are_floats = all(dtype in (np.float32, np.float64) for dtype in adjacent.dtypes)
+            if are_floats and list(adjacent) == names:
+                return adjacent.to_numpy()
+        return np.array([column if fits_float64(column) else ordered_floats(column) for column in columns]).T
+
     def costs(self, columns: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
         """Return a matrix to minimise, which orders each objective exactly, even huge integers."""
-        costs = np.empty((len(columns[0]), len(columns)))
-        for column, sign, cost in zip(columns, self.signs, costs.T, strict=True):
-            np.multiply(column if fits_float64(column) else ordered_floats(column), sign, out=cost)
-        return costs
+        return as_costs(self.points(columns), self.signs < 0)
 
     def groups(self, table: Table) -> NDArray[np.intp]:
         """Number each row's group."""

@@ -236,6 +236,7 @@ class TableSource(Source):
 class Resident(TableSource):
     """The caller's own table. It is copied or, where it is large, watched for changes."""
 
+    workers: int | None = None
     checksums: list[int] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
@@ -250,7 +251,7 @@ class Resident(TableSource):
     def pieces(self) -> Iterator[Table]:
         """The first reading, which `pareto` makes at once, is the one that later ones must match."""
         if self.table.frame.size > COPIED_VALUES:
-            now = _checksums(self.table.frame)
+            now = _checksums(self.table.frame, self.workers)
             if not self.checksums:
                 self.checksums.extend(now)
             if self.checksums != now:
@@ -262,12 +263,12 @@ class Resident(TableSource):
         return vars(self) | {"table": next(self.pieces()), "checksums": []}
 
 
-def _checksums(frame: pd.DataFrame) -> list[int]:
+def _checksums(frame: pd.DataFrame, workers: int | None) -> list[int]:
     """Check the arrays that a frame may share with its maker."""
     arrays = [cells.to_numpy() for _, cells in frame.items() if _is_plain(cells)]
     if len(arrays) > 1 and frame.dtypes.nunique() == 1 and not arrays[0].flags.contiguous:
         arrays = [frame.to_numpy()]  # the matrix whose columns they are, which is read in one pass
-    return [checksum(array) for array in arrays]
+    return [checksum(array, workers) for array in arrays]
 
 
 def _is_plain(cells: pd.Series) -> bool:

@@ -245,3 +245,12 @@ def test_a_very_large_front_keeps_its_index_and_types():
     table = pd.DataFrame({"x": -x, "y": x, **cells}).set_axis(x // 2)
     front = fc.pareto(table, {"x": "lower", "y": "lower"}, name="text", workers=2)
     pd.testing.assert_frame_equal(front.to_frame(), table[::-1])
+
+
+@pytest.mark.parametrize("names", ["ab", "ba", "ac", "bcd", "cde"])
+def test_objectives_of_any_type_in_any_columns(names):
+    points = np.random.default_rng(0).integers(1000, size=(6000, 5))
+    table = pd.DataFrame(points, columns=list("abcde")).astype({"a": "f4", "b": "f4", "c": "f8", "d": "f8"})
+    objectives = dict(zip(names, ["higher", "lower", "higher"], strict=False))
+    expected = fc.core.pareto_mask(table[list(names)].to_numpy(int), [True, False, True][: len(names)])
+    assert np.array_equal(fc.pareto(table, objectives).mask, expected)
