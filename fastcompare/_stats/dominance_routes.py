@@ -140,12 +140,19 @@ def _sweep_pairs(costs: Costs, front_only: bool, workers: int | None) -> NDArray
         rows, starts = units[position]
         part = slabs.costs[rows]
         order, firsts = sorted_groups(part, starts, m)
-        as_one_group = (part, starts[[0, -1]], order, firsts)
-        turns.wait(slice(position))
+        as_one_group = starts[[0, -1]]
         if front_only:
-            best = kernels.sweep_front(*as_one_group, best, answers[rows])
-        else:
-            depth = kernels.sweep_layers(*as_one_group, tails, depth, answers[rows])
+            turns.wait(slice(position))
+            best = kernels.sweep_front(part, as_one_group, order, firsts, best, answers[rows])
+            return
+        # This sweep is slow, so the rows are put in order, and back, outside its turn.
+        moves = order[0].astype(np.intp)
+        lasts, layers = part[:, -1].take(moves)[:, None], np.empty(len(part), np.int64)
+        order[0] = np.arange(len(part), dtype=np.int32)
+        turns.wait(slice(position))
+        depth = kernels.sweep_layers(lasts, as_one_group, order, firsts, tails, depth, layers)
+        turns.end(position)
+        answers[rows][moves] = layers
 
     run(sweep, range(len(units)), workers, "Sorting", turns=turns)
     return slabs.undo(answers)

@@ -112,6 +112,7 @@ class Turns:
             raise CancelledError  # `run` raises the failure that came first
 
     def end(self, position: int) -> None:
+        """Let others go on. `run` calls this after each unit, and a unit may do so sooner."""
         with self._changed:
             self._has_ended[position] = True
             self._changed.notify_all()
