@@ -16,7 +16,6 @@ SUITES = (
     "sweeps",
     "reading",
     "writing",
-    "startup",
 )
 ON_REQUEST = ("leaderboard", "related", "rank_shapes", "front_shapes")
 COLUMNS = ("Job", "Peer", "Peer's time", "Our time", "1 thread", "2 threads", "Target", "Reads")

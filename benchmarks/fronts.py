@@ -16,7 +16,7 @@ FILES = Path(__file__).parents[2] / "shared" / "data" / "fronts"
 # The targets are against moocore 0.4. (rows, objectives): one for each of CLOUDS
 MASK_TARGETS = {
     (10**6, 2): (None, None, None, 6),
-    (10**6, 3): (None, None, None, 6),
+    (10**6, 3): (None, None, None, 9),
     (10**5, 5): (10,) * 4,
     (10**5, 8): (10,) * 4,
     **dict.fromkeys(itertools.product((100, 1000), (2, 3, 5, 8)), (1,) * 4),
@@ -67,6 +67,13 @@ def stack_job(n_problems, target=None):
     return job(pareto_mask, label, stack, target, "a loop over moocore", lambda s: [*map(moocore_mask, s)])
 
 
+def layout_job(layout, kind, m):
+    points = cloud(kind, 10**6, m, np.random.default_rng(0)).astype(np.float32).astype(float)
+    given = np.asfortranarray(points) if layout == "column-major" else points.astype(layout)
+    peer = ("ours, C-ordered float64", lambda _: pareto_mask(points, workers=2))
+    return job(pareto_mask, f"1,000,000 × {m}, {kind}, {layout}", given, 0.9, *peer)
+
+
 def curve(ours, kind, m, greatest):
     return f"{ours.__name__}, n × {m}, {kind}", (lambda n: cloud_job(ours, kind, n, m), 10, greatest)
 
@@ -97,6 +104,8 @@ def jobs():
     for (n, m), target in LAYER_TARGETS.items():
         yield cloud_job(pareto_layers, "independent", n, m, target)
     yield stack_job(10_000, 10)
+    for options in itertools.product(("column-major", "float32"), ("independent", "all-on-front"), (2, 3)):
+        yield layout_job(*options)
     for path in sorted(FILES.glob("*")):
         for points, ours in itertools.product(read_points(path), (pareto_mask, pareto_layers)):
             yield job(ours, f"{path.name}, {len(points):,} × {points.shape[1]}", points, 1)

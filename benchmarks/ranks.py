@@ -55,9 +55,9 @@ def permuted_cd(ranks, n_resamples=9999):
 
 def jobs():
     rng = np.random.default_rng(0)
-    for k in (10, 100, 10**4, 10**5):
+    for k in (10, 33, 50, 64, 80, 100, 10**4, 10**5):
         for kind in ("uniform", "accuracy"):
-            target = 2 if k == 100 else 6 if kind == "uniform" else 5
+            target = 4 if 33 <= k <= 100 else 6 if kind == "uniform" else 5
             yield ranking(f"k = {k:,}, {kind}", score_rows(kind, CELLS // k, k, rng), target)
     yield ranking("30 × 10", score_rows("uniform", 30, 10, rng), 1)
     yield friedman(500, 10**4, 30)
