@@ -114,46 +114,67 @@ def _rounds_both_ways(value: float, rtol: float) -> np.bool_:
     return np.float32(value * (1 - 2 * rtol)) != np.float32(value * (1 + 2 * rtol))
 
 
-@kernel
+@route
 def tally_rows(x: In2[np.float64], rtol: float, centred: Out2[np.int32]) -> bool:
     """Rank long rows of few values, such as rounded accuracies, by sorting those values alone.
 
     Return False if there are many, or a NaN, or values within `rtol`.
     """
-    n, k = x.shape
-    most = min(k // 4, _MOST_TALLIED_VALUES)
-    keys, order, space = np.empty(most, np.int64), np.empty(most, np.int32), sort_space(most)
-    slots = np.zeros(1 << 16, np.int16)  # a hash table of codes, counted from 1
+    values = np.empty(min(x.shape[1] // 4, _MOST_TALLIED_VALUES))
+    count = code_values(x, np.zeros(1 << 16, np.int16), values, centred)
+    if count <= 0:
+        return False
+    code_ranks = np.empty((1, count), np.int32)
+    return sort_rows(values[:count].reshape(1, count), rtol, False, code_ranks) and rank_codes(
+        code_ranks, centred
+    )
+
+
+@kernel
+def code_values(
+    x: In2[np.float64], slots: Out1[np.int16], values: Out1[np.float64], codes: Out2[np.int32]
+) -> int:
+    """List the distinct values and give each cell its value's place. Return how many, or −1 if too many.
+
+    `slots` starts at zero: a hash table of those places, counted from 1.
+    """
     count = 0
-    for i in range(n):
-        for j in range(k):
+    for i in range(len(x)):
+        for j in range(x.shape[1]):
             bits = bits_of(x[i, j] + 0.0)  # adding 0.0 folds −0.0
             slot = np.uint16(((bits ^ (bits >> 29)) * 0x2545_F491_4F6C_DD1D) >> 48)
-            while slots[slot] and keys[np.uint16(slots[slot] - 1)] != bits:
+            while slots[slot] and bits_of(values[np.uint16(slots[slot] - 1)]) != bits:
                 slot = np.uint16(slot + 1)
             if not slots[slot]:
-                if count == len(keys):
-                    return False
-                keys[count] = bits
+                if count == len(values):
+                    return -1
+                values[count] = from_bits(bits)
                 count += 1
                 slots[slot] = count
-            centred[i, j] = slots[slot] - 1
+            codes[i, j] = slots[slot] - 1
+    return count
+
+
+@kernel
+def rank_codes(code_ranks: In2[np.int32], codes: Out2[np.int32]) -> bool:
+    """Overwrite each row of codes with its centred ranks, given those of the codes. False if codes tie."""
+    (n, k), count = codes.shape, code_ranks.shape[1]
+    order, table = np.empty(count, np.int32), np.empty(count, np.int32)  # the table has counts, then ranks
     for code in range(count):
-        keys[code], order[code] = as_key(from_bits(keys[code])), code
-    sort_keys(keys, order[:count], space)
-    if count and (holds_nan(keys[0], keys[count - 1]) or _may_be_near(keys[:count], rtol)):
-        return False
-    table = np.empty(most, np.int32)  # first counts, then ranks
+        order[(code_ranks[0, code] + count - 1) >> 1] = code
+    for code in range(count):
+        if order[(code_ranks[0, code] + count - 1) >> 1] != code:
+            return False
     for i in range(n):
         for code in range(count):
             table[code] = 0
         for j in range(k):
-            table[np.uint32(centred[i, j])] += 1
+            table[np.uint32(codes[i, j])] += 1
         below = 0
-        for code in order[:count]:
+        for code in order:
             below, table[code] = below + table[code], 2 * below + table[code] - k
         for j in range(k):
-            centred[i, j] = table[np.uint32(centred[i, j])]
+            codes[i, j] = table[np.uint32(codes[i, j])]
     return True
 
 
