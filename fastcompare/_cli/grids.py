@@ -57,7 +57,7 @@ def importance(
     output: Output,
     reading: Reading,
     settings: Annotated[
-        Texts, flag(_GRID, "The columns of settings. By default, family and param_*.", "COLUMN")
+        Texts, flag(_GRID, "The columns of settings. By default, family, param_* and params_*.", "COLUMN")
     ] = None,
     settings_file: Annotated[
         Text, flag(_GRID, "A table of settings, whose first column names the candidates.", "FILE")

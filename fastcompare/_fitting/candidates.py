@@ -4,7 +4,6 @@ import copy
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -52,7 +51,7 @@ def sklearn_seed(rng: Seed) -> int:
 def expand(models: Any, seed: int) -> list[Candidate]:
     """Return an unfitted estimator for each setting of each model."""
     candidates: list[Candidate] = []
-    for family, estimator, grid, n_draws in _families(models):
+    for name, estimator, grid, n_draws in _families(models):
         try:
             _check_unambiguous(grid, estimator.get_params())
             chosen = copy.deepcopy(_settings(grid, seed, n_draws, MOST_CANDIDATES - len(candidates)))
@@ -60,11 +59,14 @@ def expand(models: Any, seed: int) -> list[Candidate]:
             estimators = [_configured(template, setting, seed) for setting in chosen]
         except (AttributeError, OverflowError, TypeError, ValueError) as error:
             raise InputTypeError(
-                f'The model "{family}" or its grid cannot be used: {error}', "bad-option"
+                f'The model "{_family(name, estimator)}" or its grid cannot be used: {error}', "bad-option"
             ) from error
         cells = shorten_keys(chosen)
-        names = [f"{family} {label}".strip() for label in setting_labels(cells)]
-        candidates += map(Candidate, names, repeat(family), chosen, cells, estimators)
+        families = [_family(name, configured) for configured in estimators]  # a grid may swap the last step
+        names = [
+            f"{family} {label}".strip() for family, label in zip(families, setting_labels(cells), strict=True)
+        ]
+        candidates += map(Candidate, names, families, chosen, cells, estimators)
     if not candidates:
         raise InputError(
             'There are no models. Give {"name": estimator} or {"name": (estimator, grid)}.', "too-few"
@@ -91,7 +93,12 @@ def candidate_columns(candidates: Sequence[Candidate]) -> pd.DataFrame:
     return table.join(parameter_columns([candidate.cells for candidate in candidates]))
 
 
-def _families(models: Any) -> list[tuple[str, Any, Any, Any]]:
+def _family(name: Any, estimator: Any) -> str:
+    last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
+    return type(last).__name__ if name is None else str(name)
+
+
+def _families(models: Any) -> list[tuple[Any, Any, Any, Any]]:
     if isinstance(models, Mapping):
         named = list(models.items())
     else:
@@ -106,8 +113,7 @@ def _families(models: Any) -> list[tuple[str, Any, Any, Any]]:
                 '{"tree": DecisionTreeClassifier()} or {"tree": (DecisionTreeClassifier(), grid)}.',
                 "bad-option",
             )
-        last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
-        families.append((type(last).__name__ if name is None else str(name), estimator, grid, n_draws))
+        families.append((name, estimator, grid, n_draws))
     return families
 
 

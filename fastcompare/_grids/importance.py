@@ -1,6 +1,6 @@
 """`importance`: which settings matter, and their good ranges."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack, get_args, overload
 
@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcompare._errors import Fix, InputError, check_choice, option
-from fastcompare._grids.levels import Levels, levels_of, split_dependants
+from fastcompare._grids.families import Family
+from fastcompare._grids.levels import Levels, levels_of
 from fastcompare._grids.ranges import given_ranges, number_text, searched_ranges
 from fastcompare._grids.reading import read_grids
 from fastcompare._present.words.importance import EVERYWHERE, ImportanceNarrative
@@ -22,9 +23,9 @@ from fastcompare._scores.scores import ScoreTable
 from fastcompare._stats.anova import Shares, likeliest_factors, variance_shares
 from fastcompare._stats.checks import Floats, Positions, check_alpha
 from fastcompare._stats.ranks import centred_ranks
+from fastcompare._stats.surface import Factor
 from fastcompare._stats.units import FEWEST_UNITS, Units
 
-_MOST_SETTINGS = 50
 _SHARES = ["share", "share_low", "share_high"]
 _COLUMNS = ["setting", *_SHARES, "within", "good", "good_low", "good_high", "range"]
 
@@ -143,7 +144,8 @@ def importance(
         As for `compare`. One dataset is enough.
     settings
         The table's columns that hold the settings, or a DataFrame of them whose index names the candidates.
-        The default is the columns that a grid or a search writes: `family`, `feature_set` and `param_*`.
+        The default is the columns that a grid or a search writes: `family`, `feature_set`, `param_*`
+        and `params_*`.
         Without `candidate`, columns of settings also name the candidates.
     ranges
         For any settings, the range over which shares are taken: `(low, high)`, `(low, high, "log")` or
@@ -179,7 +181,25 @@ def importance(
         ranked = inputs.rank_table(one, "ranks", decimals, False, workers)
         return _importance(ranked, ranges, on, alpha, workers)
 
-    return per_group(read_grids(scores, better, rows, table, settings), analyse)
+    try:
+        tables = read_grids(scores, better, rows, table, settings)
+    except InputError as error:
+        if error.code != "missing-scores":
+            raise
+        raise _with_fixes_for_searches(error, table.get("dataset")) from None
+    return per_group(tables, analyse)
+
+
+def _with_fixes_for_searches(error: InputError, dataset: Any) -> InputError:
+    """Offer the reasons that a search has gaps. To count those as failures would distort the shares."""
+    dropping = Fix("If they were pruned or never run", {"missing": "drop-candidates"})
+    fixes = [dropping if fix.options == dropping.options else fix for fix in error.fixes]
+    if dataset is not None:
+        fixes.insert(
+            0,
+            Fix(f"If each dataset had a search of its own, and without {option('dataset')}", {"by": dataset}),
+        )
+    return InputError(error.cause, error.code, fixes)
 
 
 def _importance(ranked: Ranked, ranges: Ranges, on: On, alpha: float, workers: int | None) -> Importance:
@@ -203,12 +223,14 @@ def _importance(ranked: Ranked, ranges: Ranges, on: On, alpha: float, workers: i
         ]
 
     singles, pairs, branches, is_good = [], [], [], np.ones(len(settings), bool)
-    tree = _branches(levels_among, ranks.sum(axis=0), np.arange(len(settings)), set(settings))
-    for within, members, varied, judged in tree:
+    everyone, rank_sums = Family.of(levels_among, np.arange(len(settings)), set(settings)), ranks.sum(axis=0)
+    order = np.lexsort([rank_sums, *(setting.codes for setting in levels_among(everyone.members))]).argsort()
+    for within, family, judged in _branches(everyone, rank_sums, set(settings)):
+        members = family.members
         scores, places = losses[:, members], ranks[:, members]
         varies = (np.ptp(places, axis=1) > 0) & (scores.min(axis=1) < scores.max(axis=1))
         units = Units.of(varies.sum(), None if groups is None else pd.factorize(groups[varies])[0])
-        varied, shares = _shares(scores[varies], varied, units, alpha)
+        varied, shares = _shares(scores[varies], family.varied, family.hidden_factors(order), units, alpha)
         is_top = _best_tenth(places[varies] if varies.any() else places)
         for position in np.argsort(-shares.means, kind="stable"):
             term = [varied[i] for i in shares.terms[position]]
@@ -260,19 +282,19 @@ def _importance(ranked: Ranked, ranges: Ranges, on: On, alpha: float, workers: i
 
 
 def _shares(
-    scores: Floats, settings: list[Levels], units: Units, alpha: float
+    scores: Floats, settings: list[Levels], hidden: list[Factor], units: Units, alpha: float
 ) -> tuple[list[Levels], Shares]:
     """Return the settings, each with the one range that was used, and their shares."""
     if not len(scores):
         unknown = np.full(len(settings), np.nan)
         return settings, Shares([(i,) for i in range(len(settings))], unknown, unknown, unknown, True)
     choices = [setting.factors() for setting in settings]
-    picks = likeliest_factors(scores, choices)
+    picks = likeliest_factors(scores, [*choices, *([one] for one in hidden)])[: len(choices)]
     factors = [options[pick] for options, pick in zip(choices, picks, strict=True)]
     settings = [
         one.over(one.ranges[pick]) if pick else one for one, pick in zip(settings, picks, strict=True)
     ]
-    return settings, variance_shares(scores, factors, units, alpha)
+    return settings, variance_shares(scores, [*factors, *hidden], units, alpha).of_first(len(factors))
 
 
 def _finite_losses(ranked: Ranked) -> tuple[Floats, int]:
@@ -286,32 +308,18 @@ def _finite_losses(ranked: Ranked) -> tuple[Floats, int]:
 
 
 def _branches(
-    levels_among: Callable[[Positions], list[Levels]],
-    rank_sums: NDArray[np.int64],
-    members: Positions,
-    wanted: set[Hashable],
-    path: tuple[str, ...] = (),
-) -> Iterator[tuple[str, Positions, list[Levels], set[Hashable]]]:
-    """Yield some candidates, and then each family among them that has settings of its own, best first.
+    family: Family, rank_sums: NDArray[np.int64], wanted: set[Hashable], path: tuple[str, ...] = ()
+) -> Iterator[tuple[str, Family, set[Hashable]]]:
+    """Yield a family, and then each one within it that has settings of its own, best first.
 
-    Each comes with its name, the settings that are varied throughout it, and those of them to judge there.
+    Each comes with its name, and the settings to judge there.
     """
-    varied, parents = split_dependants([setting for setting in levels_among(members) if setting.n_levels > 1])
-    if len(varied) > _MOST_SETTINGS:
-        raise InputError(
-            f"{len(varied):,} settings are varied together, and the limit is {_MOST_SETTINGS}.",
-            "too-large",
-            [Fix("To name fewer", {"settings": ...})],
-        )
-    if judged := wanted & {setting.name for setting in varied}:
-        yield ", ".join(path) or EVERYWHERE, members, varied, judged
-    for parent, dependants in parents.items():
-        if not dependants & wanted:
-            continue
-        families = {label: members[parent.codes == code] for code, label in enumerate(parent.labels)}
-        for label, family in sorted(families.items(), key=lambda item: rank_sums[item[1]].min()):
-            step = f"{parent.name}={label}"
-            yield from _branches(levels_among, rank_sums, family, dependants & wanted, (*path, step))
+    if judged := wanted & {setting.name for setting in family.varied}:
+        yield ", ".join(path) or EVERYWHERE, family, judged
+    for parent, (dependants, families) in family.parts.items():
+        labelled = zip(parent.labels, families, strict=True)
+        for label, inner in sorted(labelled, key=lambda item: rank_sums[item[1].members].min()):
+            yield from _branches(inner, rank_sums, dependants, (*path, f"{parent.name}={label}"))
 
 
 def _best_tenth(ranks: NDArray[np.int32]) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""A setting's values as levels, and the settings that depend on another, as a model's do on its family."""
+"""A setting's values as levels."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,6 @@ from fastcompare._stats.surface import Factor
 N_BINS = 32
 
 _MOST_CATEGORIES = 200
-_UNLIKELY = 1e-9  # so small, because the trials of an adaptive search resemble each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,48 +101,3 @@ def levels_of(name: Hashable, cells: pd.Series, declared: Sequence[Range] = ()) 
     return Levels(
         name, codes, numbers, [*labels, *categories], len(labels), is_binned, tuple(ranges), is_guessed
     )
-
-
-def split_dependants(settings: list[Levels]) -> tuple[list[Levels], dict[Levels, set[Hashable]]]:
-    """Return the settings that depend on no other, and for some of those the names of their dependants.
-
-    Where either of two could be the parent, a category is, or else the one with more dependants or fewer
-    levels.
-    """
-    children = {
-        parent: {child.name for child in settings if child is not parent and _depends(child, parent)}
-        for parent in settings
-        if not parent.is_binned and len(parent.codes) > parent.n_levels * (3 if parent.n_ordered else 1)
-    }
-    free, families = {setting.name for setting in settings}, dict[Levels, set[Hashable]]()
-    for parent in sorted(children, key=lambda one: (one.n_ordered > 0, -len(children[one]), one.n_levels)):
-        dependants = (children[parent] & free) - {earlier.name for earlier in families}
-        if dependants and parent.name in free:
-            families[parent] = dependants
-            free -= dependants
-    return [setting for setting in settings if setting.name in free], families
-
-
-def _depends(child: Levels, parent: Levels) -> bool:
-    """Say whether some level of `parent` leaves `child` blank, holds it fixed, or has a range of its own."""
-    counts = np.bincount(
-        parent.codes * child.n_levels + child.codes, minlength=parent.n_levels * child.n_levels
-    ).reshape(parent.n_levels, child.n_levels)
-    sizes, totals, k = counts.sum(axis=1), counts.sum(axis=0), len(child.codes)
-    is_tried = counts > 0
-    if parent.name == "family":  # two models' parameters may share a name and nothing else
-        return not is_tried.all()
-    first, last = is_tried.argmax(axis=1), child.n_levels - 1 - is_tried[:, ::-1].argmax(axis=1)
-    is_fixed = first == last
-    if (is_fixed & ((totals[first] / k) ** (sizes - 1) < _UNLIKELY)).any():
-        return True
-    if parent.n_ordered or NOT_SET in parent.labels:  # in small samples, the next two could be chance
-        return bool(NOT_SET in child.labels and _is_blank_only_by_level(counts, child))
-    is_blank = is_fixed & (np.array(child.labels)[first] == NOT_SET)
-    in_range = totals.cumsum()[last] - totals.cumsum()[first] + totals[first]
-    return bool((is_blank | ((in_range == sizes) & (sizes >= 3) & (k - sizes >= 3))).any())
-
-
-def _is_blank_only_by_level(counts: NDArray[np.intp], child: Levels) -> bool:
-    blanks = counts[:, child.labels.index(NOT_SET)]
-    return bool(((blanks == 0) | (blanks == counts.sum(axis=1))).all())

@@ -141,6 +141,11 @@ class Narrative(ABC, Generic[_Result]):
         return None
 
     @property
+    def tests_candidates(self) -> bool:
+        """Whether a result by groups should open with the candidates' standings, and a word on its level."""
+        return True
+
+    @property
     def follows(self) -> Result | None:
         """The result that this one checks or adds to. Its page is that one's, with a further section."""
         return None

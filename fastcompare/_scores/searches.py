@@ -1,4 +1,4 @@
-"""The tables that scikit-learn's searches write: a column for each fold, and stages of halving."""
+"""The tables that searches write: a column for each fold, stages of halving, and trials that did not end."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -16,6 +16,7 @@ from fastcompare._scores.runs import Codes
 
 STAGE_COLUMNS = ("iter", "n_resources")
 _SCORE_TIME = "mean_score_time"
+_OPTUNA_COLUMNS = ("number", "value", "datetime_start", "state")
 _FOLD_COLUMN = re.compile(r"split\d+_test_(.+)")
 
 
@@ -33,7 +34,9 @@ def fold_columns(frame: pd.DataFrame, score: Any = None) -> list[Hashable]:
 
 
 def scoring_columns(frame: pd.DataFrame) -> list[Hashable]:
-    """Return the columns of a `cv_results_` that show whether each fit was scored, or none."""
+    """Return the columns of a `cv_results_` or an Optuna table that show whether each score is one."""
+    if all(name in frame.columns for name in _OPTUNA_COLUMNS):
+        return list(_OPTUNA_COLUMNS)
     if _SCORE_TIME not in frame.columns:
         return []
     folds = [name for name in frame.columns if _FOLD_COLUMN.fullmatch(str(name))]
@@ -41,9 +44,26 @@ def scoring_columns(frame: pd.DataFrame) -> list[Hashable]:
 
 
 def check_all_scored(table: Table) -> None:
-    """Refuse a `cv_results_` in which `error_score=` stands for a failed fit, which could win."""
-    if not (columns := scoring_columns(table.frame)):
-        return
+    """Refuse a search's table in which a number only stands for a score, and could win."""
+    columns = scoring_columns(table.frame)
+    if "state" in columns:
+        _check_none_pruned(table)
+    elif columns:
+        _check_no_error_score(table, columns)
+
+
+def _check_none_pruned(table: Table) -> None:
+    frame = table.frame
+    if (pruned := np.flatnonzero(frame["state"].isin(["PRUNED"]) & frame["value"].notna())).size:
+        places = listed([table.row_place(position) for position in pruned[:5]], len(pruned))
+        raise InputError(
+            f"The trials in {places} were pruned, so their values are from part of the way through.",
+            "failed-fits",
+            [Fix("To leave them out", {"where": "state == COMPLETE"})],
+        )
+
+
+def _check_no_error_score(table: Table, columns: list[Hashable]) -> None:
     values = table.frame[columns].apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
     is_unscored, first = values[:, 0] == 0, values[:, 1]
     # Times may be rounded to 0, so the scores must also be one round number that is not a perfect score.

@@ -15,7 +15,7 @@ from fastcompare._scores.roles import Roles
 from fastcompare._scores.rows import key_codes, varies_within
 
 NOT_SET = "(none)"  # how an empty setting is shown
-_OF_A_GRID = re.compile(r"family$|feature_set$|param_")
+_OF_A_GRID = re.compile(r"family$|feature_set$|params?_")
 
 
 def candidate_settings(

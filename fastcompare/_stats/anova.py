@@ -43,6 +43,12 @@ class Shares:
     highs: Floats
     is_complete: bool
 
+    def of_first(self, n_factors: int) -> "Shares":
+        """Return the terms of the first factors alone."""
+        kept = [i for i, term in enumerate(self.terms) if max(term) < n_factors]
+        terms = [self.terms[i] for i in kept]
+        return Shares(terms, self.means[kept], self.lows[kept], self.highs[kept], self.is_complete)
+
 
 def likeliest_factors(scores: Floats, choices: Sequence[Sequence[Factor]]) -> list[int]:
     """Choose a factor for each setting: the first, unless the scores are clearly smoother in another."""

@@ -236,3 +236,83 @@ def test_refusals(scores, settings, code):
     with pytest.raises(fc.InputError) as caught:
         importance(scores, settings)
     assert caught.value.code == code
+
+
+def test_a_setting_that_is_always_set_is_the_parent_of_those_that_come_and_go_together():
+    rng = np.random.default_rng(0)
+    layers = rng.integers(1, 4, 200)
+    settings = pd.DataFrame({"layers": layers})
+    for i in (1, 2):
+        settings[f"act{i}"] = pd.Series(rng.choice(["relu", "tanh"], 200)).where(layers > i)
+        settings[f"units{i}"] = pd.Series(rng.integers(4, 129, 200)).where(layers > i)
+    result = importance(layers + rng.normal(0, 0.01, 200), settings)
+    assert result.to_frame().iloc[0][["setting", "within"]].tolist() == ["layers", "all"]
+    assert set(result.to_frame()["within"]) == {"all", "layers=2", "layers=3"}
+    assert result.to_frame()["share"][0] > 0.99
+
+
+def crowded_families():
+    """Two families with the same mean over their ranges. The search stayed near the first one's best."""
+    rng = np.random.default_rng(0)
+    rate, cost = np.r_[rng.random(15), rng.normal(0.5, 0.02, 100)], rng.random(15)
+    settings = pd.concat(
+        [pd.DataFrame({"model": "a", "rate": rate}), pd.DataFrame({"model": "b", "C": cost})]
+    )
+    return np.r_[12 * (rate - 0.5) ** 2, 2 * cost], settings.reset_index(drop=True)
+
+
+def test_a_family_is_averaged_over_its_ranges_and_not_over_where_a_search_crowded():
+    scores, settings = crowded_families()
+    ranges = {"rate": (0, 1), "C": (0, 1)}
+    result = importance(scores, settings, ranges=ranges)
+    assert shares(result)["model"] < 0.02
+    assert result.pairs().empty
+    backwards = importance(scores[::-1], settings[::-1].reset_index(drop=True), ranges=ranges)
+    assert result.to_frame().equals(backwards.to_frame())
+
+
+def test_few_trials_seldom_seem_to_depend_on_each_other():
+    rng, n_nested = np.random.default_rng(0), 0
+    for _ in range(30):
+        settings = {"a": rng.choice(list("xyz"), 14), "b": rng.choice(list("uvw"), 14), "c": rng.random(14)}
+        n_nested += (importance(settings["c"], settings).to_frame()["within"] != "all").any()
+    assert n_nested <= 1
+
+
+def test_a_setting_that_several_families_hold_at_one_value_depends_on_the_family():
+    settings = pd.concat(
+        [grid(model=["a"], layers=[1, 2, 3], rate=range(4)), grid(model="bcd", layers=[3], rate=range(9))]
+    )
+    assert ("layers", "model=a") in places(
+        importance(np.arange(len(settings)), settings.reset_index(drop=True))
+    )
+
+
+def follow(error, start, scores, **options):
+    (fix,) = (fix for fix in error.fixes if fix.when.startswith(start))
+    return fc.importance(scores, **options | fix.options)
+
+
+def test_searches_that_differ_by_dataset_are_led_to_a_result_for_each():
+    depths = np.arange(12)
+    table = pd.DataFrame({"task": np.repeat(["a", "b"], 6), "depth": depths, "loss": depths % 6 / 10})
+    options = {"better": "lower", "score": "loss", "settings": "depth"}
+    with pytest.raises(fc.InputError) as caught:
+        fc.importance(table, dataset="task", **options)
+    results = follow(caught.value, "If each dataset", table, **options)
+    assert [shares(result)["depth"] for result in results.values()] == [1, 1]
+    assert "alpha" not in str(results)
+
+
+def test_optunas_own_table_is_read_without_its_pruned_trials():
+    table = pd.DataFrame(
+        {"number": range(6), "value": [0.1, 0.2, 0.3, 0.4, 0.9, 0.8], "datetime_start": "today"}
+    )
+    table = table.assign(params_depth=[1, 2, 3, 4, 1, 2], state=["COMPLETE"] * 4 + ["PRUNED"] * 2)
+    options = {"better": "lower", "candidate": "number", "score": "value"}
+    with pytest.raises(fc.InputError) as caught:
+        fc.importance(table, **options)
+    assert caught.value.code == "failed-fits"
+    assert shares(follow(caught.value, "To leave", table, **options)).to_dict() == {"params_depth": 1}
+    with pytest.raises(fc.InputError, match="pruned"):
+        fc.pareto(table, {"value": "lower", "params_depth": "lower"})

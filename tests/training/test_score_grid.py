@@ -51,6 +51,7 @@ def test_names_are_short_and_unique():
         *(f"tree max_features={value}" for value in ("1", "1.0", "None", "0.1", "0.1 #2")),
     ]
     assert [c.name for c in expand([SVC(), make_pipeline(StandardScaler(), SVC())], 0)] == ["SVC", "SVC #2"]
+    assert [candidate.family for candidate in expand(models["any"], 0)] == ["GaussianNB", "SVC"]
 
 
 @pytest.mark.parametrize(

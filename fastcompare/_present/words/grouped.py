@@ -49,7 +49,7 @@ class GroupedNarrative(Narrative["Grouped[Any]"]):
     @property
     def opening(self) -> tuple[str, ...]:
         n_groups = len(self.groups)
-        if n_groups < 2 or self.follows is not None:
+        if n_groups < 2 or self.follows is not None or not self._first.tests_candidates:
             return ()
         return (
             f"Each group is tested on its own, so among {n_groups:,} groups a false difference is likelier "

@@ -38,6 +38,7 @@ _COLUMNS: dict[Hashable, Column] = {
 
 class ImportanceNarrative(RankingNarrative["Importance"]):
     columns = _COLUMNS
+    tests_candidates = False
     guide = (
         "A longer bar is a setting that changes the score more, over that setting's range. Bars under "
         "different headings are shares of different totals."

@@ -29,6 +29,7 @@ _COLUMNS: dict[Hashable, Column] = {
 
 class PortfolioNarrative(RankingNarrative["Portfolio"]):
     columns = _COLUMNS
+    tests_candidates = False
     guide = (
         "Each row adds one candidate to those above it. Further left is better. The portfolio is worth using "
         "where its held-out loss lies to the left of random search."
