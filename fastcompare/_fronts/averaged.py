@@ -76,6 +76,20 @@ class Averaged(TableSource):
         return (self._combining, *self.blocks.notes, *lopsided, *self.table.notes)
 
     @property
+    def why_groups_differ(self) -> str:
+        if not self.blocks.groups.any():
+            return ""
+        if "rank" in self._ways.values():
+            reason = "ranks were taken within each group"
+        elif self.blocks.n_blocks.min() < len(self.blocks.names):
+            reason = f"the groups do not all have the same {self._unit}s"
+        elif self.blocks.tally.n_behind:
+            reason = "a gap took the worst score of its own group"
+        else:
+            return ""
+        return f"Scores cannot be compared between groups, because {reason}."
+
+    @property
     def _unit(self) -> str:
         return "fold" if self.roles.over_folds else "dataset"
 

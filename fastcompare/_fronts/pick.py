@@ -120,6 +120,7 @@ def all_limits(front: Solution, further: Iterable[Limit]) -> tuple[Limit, ...]:
 
 def rank(front: Solution, rule: Rule, limits: Sequence[Limit]) -> Ranking:
     """Apply a rule to the front of all the candidates that meet the limits."""
+    _check_comparable(front, limits)
     if rule.goal is not None and rule.goal[0] not in front.question.objectives:
         return rank_on_goal_alone(front, rule.goal, limits)
     contenders = not_empty(front_within(front, limits), front)
@@ -131,6 +132,18 @@ def rank(front: Solution, rule: Rule, limits: Sequence[Limit]) -> Ranking:
     scaled = _scaled(contenders.finite_costs(rows, "A weighted pick"))
     merit = (scaled * rule.weights / rule.weights.sum()).sum(axis=1)
     return Ranking(contenders, [merit.round(DECIMALS)], "weights")
+
+
+def _check_comparable(front: Solution, limits: Sequence[Limit]) -> None:
+    """Refuse to pick across groups whose scores each hold only within the group."""
+    fixed = {limit.column for limit in limits if limit.sign == "=="}
+    if (reason := front.source.why_groups_differ) and not fixed >= set(front.question.by):
+        one_group = [f"{column} == <value>" for column in front.question.by]
+        raise InputError(
+            f"{reason} To pick among all the candidates, leave out {option('by')}.",
+            "bad-option",
+            [Fix("To pick within one group", {"subject_to": one_group})],
+        )
 
 
 def rank_on_goal_alone(front: Solution, goal: tuple[Hashable, str], limits: Sequence[Limit]) -> Ranking:

@@ -85,6 +85,11 @@ class Source(ABC):
         """What the scores were averaged over, if anything: "dataset" or "fold", and their names."""
         return None
 
+    @property
+    def why_groups_differ(self) -> str:
+        """Why scores from different groups of `by` cannot be compared, if they cannot."""
+        return ""
+
     @abstractmethod
     def direction(self, column: Hashable) -> str | None:
         """Return whether "higher" or "lower" is better for a column, if that is known."""

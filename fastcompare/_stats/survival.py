@@ -27,8 +27,8 @@ def pareto_select(
     """NSGA-II's survival: choose k rows by non-dominated sorting, and then by crowding distance.
 
     Feasible rows come first, by their layer among the feasible rows. Within a layer, those with the greater
-    crowding distance come first. Infeasible rows follow, by rising violation. Ties go to the earlier row.
-    It can be called inside `numba.njit`, where a row with a NaN counts as infinitely infeasible.
+    crowding distance come first. Infeasible rows follow, by rising violation. Exact ties go to the earlier
+    row. It can be called inside `numba.njit`, where a row with a NaN counts as infinitely infeasible.
 
     Parameters
     ----------
@@ -38,7 +38,7 @@ def pareto_select(
         How many rows survive. If there are fewer rows, all do.
     maximize : bool or sequence of bool, default False
         Whether higher is better, for all columns or for each.
-    violation : array_like of shape (..., n), optional
+    violation : array_like of shape (..., n) or (..., n, 1), optional
         Each row's total constraint violation. A row is feasible at 0 or less. The objectives of any other
         row are not used, and may be NaN.
     workers : int, optional
@@ -105,7 +105,7 @@ def _read_violations(violation: ArrayLike, shape: tuple[int, ...]) -> Floats:
         raise InputError(
             "violation is not an array of real numbers. Give one number for each row.", "bad-value"
         )
-    if violations.shape != shape:
+    if violations.shape not in (shape, (*shape, 1)):  # pymoo keeps them as a column
         raise InputError(
             f"violation has shape {violations.shape}, and points needs {shape}. Give one number for each "
             "row. With several constraints, add up the amounts by which they are broken.",
@@ -113,7 +113,7 @@ def _read_violations(violation: ArrayLike, shape: tuple[int, ...]) -> Floats:
         )
     if np.isnan(violations).any():
         raise nan_error(violations, "violation")
-    return np.ascontiguousarray(violations, np.float64)
+    return np.ascontiguousarray(violations, np.float64).reshape(shape)
 
 
 def _select_allowing_nan(

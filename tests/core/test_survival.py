@@ -58,6 +58,7 @@ def test_layers_are_exact_and_distances_are_of_values_however_large():
 def test_an_infeasible_row_may_have_no_objectives_and_the_input_is_unchanged():
     points = np.array([[nan, nan], [1, 1], [0, 0]])
     assert pareto_select(points, 3, violation=[1, 0, 2]).tolist() == [1, 0, 2]
+    assert pareto_select(points, 3, violation=[[1], [0], [2]]).tolist() == [1, 0, 2]
     np.testing.assert_array_equal(points, [[nan, nan], [1, 1], [0, 0]])
 
 

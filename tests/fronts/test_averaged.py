@@ -273,3 +273,25 @@ def test_a_failed_fit_in_a_searchs_own_table_never_wins(tmp_path):
             ask()
         search[1:].to_csv(path, index=False)
         assert ask() == "good"
+
+
+@pytest.mark.parametrize(
+    ("gaps", "options"),
+    [
+        ([], {"aggregate": "rank"}),
+        ([11, 17], {}),
+        ([17], {"missing": "drop-datasets"}),
+        ([11], {"missing": "rank-last"}),
+    ],
+)
+def test_no_pick_is_made_across_groups_whose_scores_hold_only_within_each(gaps, options):
+    models = [("good", "A", 1), ("worse", "B", 2), ("worst", "B", 3)]
+    rows = [(model, family, f"d{i}", error + 10.0 * i) for model, family, error in models for i in range(6)]
+    table = pd.DataFrame(rows, columns=["model", "family", "dataset", "error"])
+    roles = {"candidate": "model", "dataset": "dataset", "by": "family"}
+    assert fc.pareto(table, {"error": "lower"}, **roles).pick("error")["model"] == "good"
+    front = fc.pareto(table.drop(gaps), {"error": "lower"}, **roles, **options)
+    assert "lowest error" not in str(front)
+    (fix,) = refusal("bad-option", front.pick, "error").fixes
+    limits = [limit.replace("<value>", "B") for limit in fix.options["subject_to"]]
+    assert front.pick("error", subject_to=limits)["model"] == "worse"

@@ -109,6 +109,8 @@ class FrontNarrative(Narrative["Front"]):
     def _extremes(self) -> list[str]:
         """Name the best candidate on each objective."""
         source, question, rows = self.solution.source, self.solution.question, self.solution.unbeaten
+        if source.why_groups_differ:
+            return [source.why_groups_differ]
         costs, sentences = question.costs(question.read(rows)), []
         for j, (column, better) in enumerate(question.objectives.items()):
             tied = np.flatnonzero(costs[:, j] == costs[:, j].min())
