@@ -48,7 +48,7 @@ def pareto_mask(
     -----
     Up to three objectives take O(n log n) time in the worst case: a grid discards most dominated rows, and
     the rest are sorted and swept (Kung et al.). More objectives go through a k-d tree, whose search takes
-    O(m n^(2 − 1/m)) time in the worst case. Up to 4,096 rows are compared in pairs. Memory is O(nm).
+    O(m n^(2 − 1/m)) time in the worst case. Small tables are compared in pairs. Memory is O(nm).
 
     References
     ----------

@@ -27,9 +27,8 @@ def tree_layers(costs: Costs, front_only: bool, workers: int | None) -> NDArray[
     """Return the front's mask, or the layers."""
     slabs = Slabs(costs, 0, workers)
     units = slabs.units()
-    distinct, places = zip(
-        *run(lambda unit: _distinct(slabs.costs[unit[0]], unit[1]), units, workers, "Sorting"), strict=True
-    )
+    sorted_units = run(lambda unit: _distinct(slabs.costs[unit[0]], unit[1]), units, workers, "Sorting")
+    distinct, places = zip(*sorted_units, strict=True)
     offsets = [0, *accumulate(part.shape[1] for part in distinct)]
 
     def rank(column: int) -> Ranks:
@@ -40,11 +39,11 @@ def tree_layers(costs: Costs, front_only: bool, workers: int | None) -> NDArray[
     tree = _Tree(ranks, workers)
     layers = tree.front(workers) if front_only else tree.layers(workers)
     answers = np.empty(len(slabs.costs), layers.dtype)
-    run(
-        lambda i: layers[offsets[i] :].take(places[i], out=answers[units[i][0]], mode="clip"),
-        range(len(units)),
-        workers,
-    )
+
+    def answer_repeats(i: int) -> None:
+        layers[offsets[i] :].take(places[i], out=answers[units[i][0]], mode="clip")  # "raise" would buffer
+
+    run(answer_repeats, range(len(units)), workers)
     return slabs.undo(answers)
 
 

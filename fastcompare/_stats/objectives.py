@@ -50,11 +50,12 @@ def signs_of(maximize: Directions, m: int) -> Floats:
     return np.full(m, [-1.0 if flag else 1.0 for flag in flags.flat])
 
 
-def _holds_one_type(points: ArrayLike) -> bool:
+def _holds_one_type(points: Any) -> bool:
+    """Say whether NumPy can take `points` as they are. A pandas table of one type may then give a view."""
     if isinstance(points, np.ndarray):
         return points.dtype.kind != "O"
-    types = set(getattr(points, "dtypes", ()))  # pandas then gives a view, where it can
-    return len(types) == 1 and isinstance(types.pop(), np.dtype)
+    types = set(getattr(points, "dtypes", ())) if hasattr(points, "columns") else set()
+    return len(types) == 1 and all(isinstance(one, np.dtype) and one.kind != "O" for one in types)
 
 
 def _exact_matrix(points: Any) -> NDArray[Any]:

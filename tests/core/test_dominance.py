@@ -66,6 +66,7 @@ def layers_by_longest_chain(points):
         ([[2**53 + 1, 0.5], [2**53, 0.5]], [1, 0]),
         ([[2**63 + 1, -1], [2**63, -1]], [1, 0]),
         (np.array([[1, 0], [1 + np.finfo(np.longdouble).eps, 0]], np.longdouble), [0, 1]),
+        (pd.DataFrame([[2**53 + 1, 0.5], [2**53, 0.5]], dtype=object), [1, 0]),
         (np.empty((0, 2)), []),
     ],
 )
@@ -228,6 +229,7 @@ def test_nan_is_named_even_in_a_row_that_pruning_would_drop(function, n, m):
     [
         (np.empty((3, 0)), {}, "bad-shape"),
         ([1, 2], {}, "bad-shape"),
+        (pd.Series([1.0, 2.0]), {}, "bad-shape"),
         ([[1, 2], [3]], {}, "bad-shape"),
         (pd.DataFrame({"name": ["a"], "loss": [1.0]}), {}, "bad-value"),
         ([[2**60, nan]], {}, "bad-value"),
