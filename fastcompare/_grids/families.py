@@ -14,8 +14,7 @@ from fastcompare._stats.checks import Floats, Positions
 from fastcompare._stats.surface import Factor
 
 _MOST_SETTINGS = 50
-_UNLIKELY_FIXED = 1e-9  # so small, because the trials of an adaptive search resemble each other
-_UNLIKELY_APART = 1e-3
+_UNLIKELY = 1e-9  # so small, because the trials of an adaptive search resemble each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,30 +126,45 @@ def _split_dependants(settings: list[Levels]) -> tuple[list[Levels], dict[Levels
 
 
 def _depends(child: Levels, parent: Levels) -> bool:
-    """Say whether some level of `parent` leaves `child` blank, holds it fixed, or has a range of its own."""
-    counts = np.bincount(
-        parent.codes * child.n_levels + child.codes, minlength=parent.n_levels * child.n_levels
-    ).reshape(parent.n_levels, child.n_levels)
-    sizes, totals, k = counts.sum(axis=1), counts.sum(axis=0), len(child.codes)
-    is_tried = counts > 0
+    """Say whether some level of `parent` leaves `child` blank, or has a range of its own for it."""
+    counts = _cross(parent, child.codes)
     if parent.name == "family":  # two models' parameters may share a name and nothing else
-        return not is_tried.all()
-    first, last = is_tried.argmax(axis=1), child.n_levels - 1 - is_tried[:, ::-1].argmax(axis=1)
-    is_fixed = first == last
-    # The chance that so many candidates would hold one value, at its rate in all or in the other levels.
-    n_held = np.bincount(first[is_fixed], sizes[is_fixed] - 1, child.n_levels)
-    elsewhere = (counts[~is_fixed].sum(axis=0) + 1) / (sizes[~is_fixed].sum() + 2)
-    if (np.minimum(totals / k, elsewhere) ** n_held < _UNLIKELY_FIXED).any():
-        return True
-    if parent.n_ordered or NOT_SET in parent.labels:  # in small samples, the next two could be chance
-        return bool(NOT_SET in child.labels and _is_blank_only_by_level(counts, child))
-    if (is_fixed & (np.array(child.labels)[first] == NOT_SET)).any():
-        return True
-    in_range = totals.cumsum()[last] - totals.cumsum()[first] + totals[first]
-    apart = sizes[(in_range == sizes) & (sizes >= 3) & (k - sizes >= 3)].tolist()
-    return any((k - size + 1) / math.comb(k, min(size, k - size, 30)) < _UNLIKELY_APART for size in apart)
+        return not counts.all()
+    is_category = not parent.n_ordered and NOT_SET not in parent.labels
+    if NOT_SET in child.labels:
+        blanks = counts[:, child.labels.index(NOT_SET)]
+        is_blank = blanks == counts.sum(axis=1)
+        # A number has many levels, and one of them could be all blank by chance.
+        if is_blank.any() and (is_category or (is_blank | (blanks == 0)).all()):
+            return True
+    if child.spaces is not None:
+        declared = _cross(parent, child.spaces)[:, 1:] > 0
+        declared = declared[declared.any(axis=1)]
+        return not (declared @ declared.T).all()
+    return not parent.n_ordered and _has_own_range(counts)
 
 
-def _is_blank_only_by_level(counts: NDArray[np.intp], child: Levels) -> bool:
-    blanks = counts[:, child.labels.index(NOT_SET)]
-    return bool(((blanks == 0) | (blanks == counts.sum(axis=1))).all())
+def _cross(parent: Levels, codes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Count the candidates at each level of `parent` that have each code."""
+    n_codes = codes.max() + 1
+    return np.bincount(parent.codes * n_codes + codes, minlength=parent.n_levels * n_codes).reshape(
+        -1, n_codes
+    )
+
+
+def _has_own_range(counts: NDArray[np.intp]) -> bool:
+    """Say whether the rows of a table of counts, by parent and child, were drawn from different values."""
+    counts = counts[:, counts.any(axis=0)]
+    is_tried, sizes = counts > 0, counts.sum(axis=1)
+    if is_tried.all() or is_tried.sum() == len(counts) == counts.shape[1]:
+        return False  # two settings that only change together are equals, and the fit cannot part them
+    if counts.max() > 1 and (counts == is_tried * counts.max(axis=1, keepdims=True)).all():
+        return True  # so even a design is a grid for each level
+    # The chance that a level's candidates keep within its span, at the rate of the other levels' candidates.
+    is_spanned = (is_tried.cumsum(axis=1) > 0) & (is_tried[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
+    for span in np.unique(is_spanned, axis=0):
+        is_like = (is_spanned == span).all(axis=1)
+        rate = (counts[~is_like][:, span].sum() + 1) / (sizes[~is_like].sum() + 1)
+        if rate ** (sizes[is_like].sum() - 1) < _UNLIKELY:
+            return True
+    return False

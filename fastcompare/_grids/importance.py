@@ -1,6 +1,6 @@
 """`importance`: which settings matter, and their good ranges."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack, get_args, overload
 
@@ -184,7 +184,7 @@ def importance(
     try:
         tables = read_grids(scores, better, rows, table, settings)
     except InputError as error:
-        if error.code != "missing-scores":
+        if error.code not in ("missing-scores", "failed-fits"):
             raise
         raise _with_fixes_for_searches(error, table.get("dataset")) from None
     return per_group(tables, analyse)
@@ -192,6 +192,11 @@ def importance(
 
 def _with_fixes_for_searches(error: InputError, dataset: Any) -> InputError:
     """Offer the reasons that a search has gaps. To count those as failures would distort the shares."""
+    if error.code == "failed-fits":  # the trials that are left span less than was searched
+        when = "To leave them out, and take shares over the ranges that were searched"
+        return InputError(
+            error.cause, error.code, [Fix(when, {**fix.options, "ranges": ...}) for fix in error.fixes]
+        )
     dropping = Fix("If they were pruned or never run", {"missing": "drop-candidates"})
     fixes = [dropping if fix.options == dropping.options else fix for fix in error.fixes]
     if dataset is not None:
@@ -213,19 +218,25 @@ def _importance(ranked: Ranked, ranges: Ranges, on: On, alpha: float, workers: i
     groups = None if ranked.table.over_folds else ranked.table.groups
     settings = ranked.table.settings
     settings = settings[sorted(settings, key=str)]
-    given, spaces = given_ranges(ranges, settings), ranked.table.spaces
+    given = given_ranges(ranges, settings)
+    searched = None if ranked.table.spaces is None else searched_ranges(ranked.table.spaces)
 
     def levels_among(members: Positions) -> list[Levels]:
-        declared = searched_ranges(() if spaces is None else spaces.iloc[members])
-        declared |= {name: [one] for name, one in given.items()}
-        return [
-            levels_of(name, cells, declared.get(name, ())) for name, cells in settings.iloc[members].items()
-        ]
+        levels = []
+        for name, cells in settings.iloc[members].items():
+            drawn, places = (searched or {}).get(name, ([], np.zeros(len(settings), np.intp)))
+            declared = [drawn[place - 1] for place in np.unique(places[members]) if place]
+            spaces = None if searched is None else places[members]
+            levels.append(levels_of(name, cells, [given[name]] if name in given else declared, spaces))
+        return levels
+
+    def family_of(members: Positions) -> Family:
+        return Family.of(levels_among, members, set(settings))
 
     singles, pairs, branches, is_good = [], [], [], np.ones(len(settings), bool)
-    everyone, rank_sums = Family.of(levels_among, np.arange(len(settings)), set(settings)), ranks.sum(axis=0)
-    order = np.lexsort([rank_sums, *(setting.codes for setting in levels_among(everyone.members))]).argsort()
-    for within, family, judged in _branches(everyone, rank_sums, set(settings)):
+    everyone, rank_sums = np.arange(len(settings)), ranks.sum(axis=0)
+    order = np.lexsort([rank_sums, *(setting.codes for setting in levels_among(everyone))]).argsort()
+    for within, family, judged in _branches(family_of, everyone, rank_sums, set(settings)):
         members = family.members
         scores, places = losses[:, members], ranks[:, members]
         varies = (np.ptp(places, axis=1) > 0) & (scores.min(axis=1) < scores.max(axis=1))
@@ -308,18 +319,24 @@ def _finite_losses(ranked: Ranked) -> tuple[Floats, int]:
 
 
 def _branches(
-    family: Family, rank_sums: NDArray[np.int64], wanted: set[Hashable], path: tuple[str, ...] = ()
+    family_of: Callable[[Positions], Family],
+    members: Positions,
+    rank_sums: NDArray[np.int64],
+    wanted: set[Hashable],
+    path: tuple[str, ...] = (),
 ) -> Iterator[tuple[str, Family, set[Hashable]]]:
-    """Yield a family, and then each one within it that has settings of its own, best first.
+    """Yield some candidates, and then each family among them that has settings of its own, best first.
 
     Each comes with its name, and the settings to judge there.
     """
+    family = family_of(members)
     if judged := wanted & {setting.name for setting in family.varied}:
         yield ", ".join(path) or EVERYWHERE, family, judged
     for parent, (dependants, families) in family.parts.items():
-        labelled = zip(parent.labels, families, strict=True)
+        labelled = zip(parent.labels, families, strict=True) if dependants & wanted else ()
         for label, inner in sorted(labelled, key=lambda item: rank_sums[item[1].members].min()):
-            yield from _branches(inner, rank_sums, dependants, (*path, f"{parent.name}={label}"))
+            step = f"{parent.name}={label}"
+            yield from _branches(family_of, inner.members, rank_sums, dependants & wanted, (*path, step))
 
 
 def _best_tenth(ranks: NDArray[np.int32]) -> NDArray[np.bool_]:

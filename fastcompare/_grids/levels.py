@@ -25,6 +25,7 @@ class Levels:
 
     The first `n_ordered` levels are the numbers that were tried, or bins of them. `ranges` holds the range
     that its share is taken over, and then any other that is plausible. Without one, levels count equally.
+    Where a search recorded them, `spaces` numbers the range that each candidate was drawn from, or is 0.
     """
 
     name: Hashable
@@ -35,6 +36,7 @@ class Levels:
     is_binned: bool
     ranges: tuple[Range, ...]
     is_guessed: bool
+    spaces: NDArray[np.intp] | None
 
     @property
     def n_levels(self) -> int:
@@ -74,7 +76,9 @@ class Levels:
         return factors
 
 
-def levels_of(name: Hashable, cells: pd.Series, declared: Sequence[Range] = ()) -> Levels:
+def levels_of(
+    name: Hashable, cells: pd.Series, declared: Sequence[Range], spaces: NDArray[np.intp] | None
+) -> Levels:
     """Give levels to a setting's numbers, in order, and then to its categories. Blank is one of those."""
     numbers, codes = numbers_in(cells), np.empty(len(cells), np.intp)
     is_number = ~np.isnan(numbers)
@@ -99,5 +103,13 @@ def levels_of(name: Hashable, cells: pd.Series, declared: Sequence[Range] = ()) 
     codes[~is_number] = len(labels) + positions
     is_guessed = is_binned and not declared
     return Levels(
-        name, codes, numbers, [*labels, *categories], len(labels), is_binned, tuple(ranges), is_guessed
+        name,
+        codes,
+        numbers,
+        [*labels, *categories],
+        len(labels),
+        is_binned,
+        tuple(ranges),
+        is_guessed,
+        spaces,
     )

@@ -99,17 +99,26 @@ def given_ranges(ranges: Any, settings: pd.DataFrame) -> dict[Hashable, Range]:
     return given
 
 
-def searched_ranges(spaces: Iterable[Any]) -> dict[Hashable, list[Range]]:
-    """Return the ranges that each setting was drawn from, in these cells of a table from `from_optuna`."""
-    searched: dict[Hashable, list[Range]] = {}
-    for text in {cell for cell in spaces if isinstance(cell, str) and cell.startswith('{"param_')}:
+def searched_ranges(spaces: pd.Series) -> dict[Hashable, tuple[list[Range], NDArray[np.intp]]] | None:
+    """Read the column `search_space` of a table from `from_optuna`, or return None if it is some other.
+
+    Each setting gets the ranges that it was drawn from, and the place of each trial's, from 1, or else 0.
+    """
+    rows, texts = pd.factorize(spaces.map(str))
+    if not any(text.startswith(('{"param_', "{}")) for text in texts):
+        return None
+    searched: dict[Hashable, tuple[list[Range], NDArray[np.intp]]] = {}
+    for code, text in enumerate(texts):
         try:
-            space = json.loads(text)
+            space = json.loads(text) if text.startswith('{"param_') else {}
         except ValueError:
             raise InputError(f"The search space {quoted(text)} is not JSON.", "bad-value") from None
         for name, ends in space.items():
-            searched.setdefault(name, []).append(Range.read(name, ends))
-    return searched
+            ranges, places = searched.setdefault(name, ([], np.zeros(len(texts), np.intp)))
+            if (drawn := Range.read(name, ends)) not in ranges:
+                ranges.append(drawn)
+            places[code] = ranges.index(drawn) + 1
+    return {name: (ranges, places[rows]) for name, (ranges, places) in searched.items()}
 
 
 def numbers_in(cells: pd.Series) -> Floats:

@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 from scipy import stats
@@ -288,9 +289,9 @@ def test_a_setting_that_several_families_hold_at_one_value_depends_on_the_family
     )
 
 
-def follow(error, start, scores, **options):
+def follow(error, start, scores, answers=(), **options):
     (fix,) = (fix for fix in error.fixes if fix.when.startswith(start))
-    return fc.importance(scores, **options | fix.options)
+    return fc.importance(scores, **options | fix.options | dict(answers))
 
 
 def test_searches_that_differ_by_dataset_are_led_to_a_result_for_each():
@@ -313,6 +314,42 @@ def test_optunas_own_table_is_read_without_its_pruned_trials():
     with pytest.raises(fc.InputError) as caught:
         fc.importance(table, **options)
     assert caught.value.code == "failed-fits"
-    assert shares(follow(caught.value, "To leave", table, **options)).to_dict() == {"params_depth": 1}
+    assert shares(
+        follow(caught.value, "To leave", table, {"ranges": {"params_depth": (1, 4)}}, **options)
+    ).to_dict() == {"params_depth": 1}
     with pytest.raises(fc.InputError, match="pruned"):
         fc.pareto(table, {"value": "lower", "params_depth": "lower"})
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_a_setting_with_another_range_in_each_family_is_judged_within_each(is_recorded):
+    def objective(trial):
+        is_forest = trial.suggest_categorical("model", ["forest", "boosting"]) == "forest"
+        depth = trial.suggest_int("depth", 2, 32 if is_forest else 8)
+        return (depth - 17) / 10 if is_forest else (depth - 5) / 2
+
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(objective, 150)
+    table = fc.from_optuna(study).drop(columns=[] if is_recorded else "search_space")
+    result = fc.importance(table, better="lower")
+    withins = {("param_depth", f"param_model={name}") for name in ("forest", "boosting")}
+    assert places(result) == {("param_model", "all"), *withins}
+    assert shares(result)["param_model"] < 0.02
+
+
+def test_a_grid_for_each_model_needs_no_fit():
+    settings = pd.concat(
+        [grid(clf="a", depth=[None, 5, 10], leaf=[1, 2]), grid(clf="b", depth=[3, 5], leaf=[1, 2])]
+    )
+    result = importance(np.arange(10), settings.reset_index(drop=True))
+    assert places(result) == {("clf", "all"), ("leaf", "all"), ("depth", "clf=a"), ("depth", "clf=b")}
+    assert result.to_frame()["share_low"].isna().all()
+
+
+def test_neither_of_two_settings_that_only_change_together_gets_the_credit():
+    rng = np.random.default_rng(0)
+    is_first = rng.random(60) < 0.5
+    settings = {"a": np.where(is_first, "x", "y"), "b": np.where(is_first, "u", "v"), "c": rng.random(60)}
+    result = importance(is_first + rng.normal(0, 0.05, 60), settings)
+    assert (column(result, "share_low")[["a", "b"]] < 0.1).all()
+    assert (column(result, "share_high")[["a", "b"]] > 0.9).all()

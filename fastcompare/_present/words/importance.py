@@ -61,7 +61,7 @@ class ImportanceNarrative(RankingNarrative["Importance"]):
         frame = self.result._frame.dropna(subset="share")
         leaders = frame.drop_duplicates("within").to_dict("records")
         sentences = []
-        for row in leaders[:2]:
+        for row in [*leaders[:1], *(row for row in leaders[1:] if row["share"] >= _NOTABLE_SHARE)][:2]:
             where = "" if row["within"] == EVERYWHERE else f"Within {row['within']}, "
             share = self._share_text(row, f" of the variance of the {self.summary.on}")
             sentences.append(f"{where}{row['setting']} explains {share}; its good range is {row['good']}.")
