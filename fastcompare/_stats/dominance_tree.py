@@ -20,11 +20,13 @@ from fastcompare._stats.threads import Turns, run, spans
 Ranks = NDArray[np.int32]
 
 _PAST_ANY_RANK = 2**31 - 1
+_FEWEST_ON_THREADS = 2**15  # cells. Fewer are done before a thread has started
 _LOCAL_SPLITS = 8  # the last splits stay within a part that fits in cache
 
 
 def tree_layers(costs: Costs, front_only: bool, workers: int | None) -> NDArray[Any]:
     """Return the front's mask, or the layers."""
+    workers = workers if costs.points.size > _FEWEST_ON_THREADS else 1
     slabs = Slabs(costs, 0, workers)
     units = slabs.units()
     sorted_units = run(lambda unit: _distinct(slabs.costs[unit[0]], unit[1]), units, workers, "Sorting")
