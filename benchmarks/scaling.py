@@ -126,7 +126,7 @@ def main():
         # The two take turns, so that a busy spell on the machine meets both.
         one, two = np.min([[best_seconds(partial(job, n), 0.1) for n in (1, 2)] for _ in range(3)], axis=0)
         if one >= SHORTEST:
-            serial, on_16 = (min(share_of_time(job, n) for _ in range(2)) for n in (10**4, 16))
+            serial, on_16 = (np.median([share_of_time(job, n) for _ in range(3)]) for n in (10**4, 16))
             print(
                 f"| {name} | {one * 1e3:,.0f} ms | {one / two:.2f}× | {serial:.0%} | {1 / on_16:.1f}× |",
                 flush=True,
