@@ -33,7 +33,7 @@ from fastcompare._scores.columns import score_columns
 from fastcompare._scores.inspection import question
 from fastcompare._scores.limits import parse_limits
 from fastcompare._scores.reading import read_transposed
-from fastcompare._scores.rows import rows_where, sorted_codes
+from fastcompare._scores.rows import first_rows, rows_where, sorted_codes
 from fastcompare._scores.summaries import without_foot
 from fastcompare._thresholds import doubts
 from fastcompare._thresholds.labels import positive_rows
@@ -301,7 +301,7 @@ def _by_case(table: Table, roles: Roles, reading: Reading) -> Predictions:
     cases = (
         sorted_codes(frame, roles.id) if roles.id else pd.Series(models).groupby(models).cumcount().to_numpy()
     )
-    firsts = np.unique(cases, return_index=True)[1]
+    firsts = first_rows(cases)
     fixes = [Fix("To name all the columns that tell one case from another", {"id": ...})]
     times = np.bincount(cases * len(names) + models, minlength=len(firsts) * len(names))
     if (times != 1).any():

@@ -1,6 +1,5 @@
 """The settings that depend on another, as a model's do on its family."""
 
-import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from fastcompare._errors import Fix, InputError
 from fastcompare._grids.levels import N_BINS, Levels
 from fastcompare._scores.settings import NOT_SET
+from fastcompare._stats.anova import crowding
 from fastcompare._stats.checks import Floats, Positions
 from fastcompare._stats.surface import Factor
 
@@ -67,11 +67,9 @@ class Family:
         """Say whether every combination of values was tried, and in the last families equally often."""
         if not self.varied:
             return True
-        factors = [setting.factors()[0] for setting in self.varied]
-        counts = np.unique([factor.codes for factor in factors], axis=1, return_counts=True)[1]
+        crowds, is_complete = crowding([setting.factors()[0] for setting in self.varied])
         inner = [family._is_grid() for _, families in self.parts.values() for family in families]
-        is_complete = len(counts) == math.prod(len(factor.masses) for factor in factors)
-        return is_complete and (all(inner) if inner else counts.min() == counts.max())
+        return is_complete and (all(inner) if inner else crowds.min() == crowds.max())
 
     def _dependants(self, order: Positions, generator: np.random.Generator) -> list[Floats]:
         """Return the quantile of each member's first dependant, its second, and so on, for each parent.

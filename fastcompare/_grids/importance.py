@@ -37,7 +37,6 @@ class Branch:
     """How the shares within some candidates, such as one family, were found."""
 
     within: str
-    n_candidates: int
     n_settings: int
     n_pairs: int
     n_varying_datasets: int
@@ -257,7 +256,6 @@ def _importance(ranked: Ranked, ranges: Ranges, on: On, alpha: float, workers: i
         branches.append(
             Branch(
                 within,
-                n_candidates=len(members),
                 n_settings=len(varied),
                 n_pairs=len(shares.terms) - len(varied),
                 n_varying_datasets=int(varies.sum()),

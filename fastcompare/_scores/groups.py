@@ -9,7 +9,7 @@ import pandas as pd
 from fastcompare._errors import Fix, InputError, listed, named_columns, option, quoted
 from fastcompare._files.table import Table
 from fastcompare._scores.roles import Roles
-from fastcompare._scores.rows import key_codes
+from fastcompare._scores.rows import first_rows, key_codes
 from fastcompare._scores.runs import Codes
 
 
@@ -25,7 +25,7 @@ def groups_from_columns(table: Table, roles: Roles) -> pd.Series:
             "bad-option",
         )
     rows, datasets = key_codes(table, roles.datasets)
-    first = codes[np.unique(rows, return_index=True)[1]]
+    first = codes[first_rows(rows)]
     if (is_split := first[rows] != codes).any():
         row = int(is_split.argmax())
         raise InputError(

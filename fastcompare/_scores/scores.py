@@ -43,7 +43,7 @@ from fastcompare._scores.roles import (
     without_candidates,
     without_columns,
 )
-from fastcompare._scores.rows import in_group, key_codes, members, rows_where, with_index_columns
+from fastcompare._scores.rows import first_rows, in_group, key_codes, members, rows_where, with_index_columns
 from fastcompare._scores.runs import EPSILON, Codes, Floats, Mask, RawScores, Runs, spanned
 from fastcompare._scores.searches import check_all_scored, fold_columns
 from fastcompare._scores.settings import candidate_settings, search_spaces
@@ -272,7 +272,7 @@ def _with_families(scores: ScoreTable, table: Table, roles: Roles, facts: Declar
     """Say which family each setting is of, and which model of a grid it stands for."""
     codes, names = key_codes(table, roles.candidates)
     family_codes, families = key_codes(table, roles.families)
-    rows = np.unique(codes, return_index=True)[1][names.get_indexer(scores.candidates)]
+    rows = first_rows(codes)[names.get_indexer(scores.candidates)]
     models = facts.models
     if models is not NO_MODELS:
         models = GridModels.of_rows(names[codes].tolist(), table.frame[SETTING_COLUMN].tolist())

@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fastcompare._errors import Fix, InputError, listed, option, quoted
@@ -12,7 +11,7 @@ from fastcompare._files.table import Table
 from fastcompare._names import as_list, match_columns
 from fastcompare._scores.declared import SPACE_COLUMN
 from fastcompare._scores.roles import Roles
-from fastcompare._scores.rows import key_codes, varies_within
+from fastcompare._scores.rows import first_rows, key_codes, varies_within
 
 NOT_SET = "(none)"  # how an empty setting is shown
 _OF_A_GRID = re.compile(r"family$|feature_set$|params?_")
@@ -55,8 +54,7 @@ def candidate_settings(
                 )
             ],
         )
-    first_rows = np.unique(codes, return_index=True)[1]
-    return table.frame[columns].drop(columns=varying).iloc[first_rows].set_axis(names).loc[candidates]
+    return table.frame[columns].drop(columns=varying).iloc[first_rows(codes)].set_axis(names).loc[candidates]
 
 
 def search_spaces(candidates: pd.Index, table: Table, roles: Roles) -> pd.Series | None:
@@ -64,8 +62,7 @@ def search_spaces(candidates: pd.Index, table: Table, roles: Roles) -> pd.Series
     if SPACE_COLUMN not in table.frame or not roles.candidates:
         return None
     codes, names = key_codes(table, roles.candidates)
-    first_rows = np.unique(codes, return_index=True)[1]
-    return table.frame[SPACE_COLUMN].iloc[first_rows].set_axis(names).loc[candidates]
+    return table.frame[SPACE_COLUMN].iloc[first_rows(codes)].set_axis(names).loc[candidates]
 
 
 def _rows_for(candidates: pd.Index, settings: pd.DataFrame) -> pd.DataFrame:

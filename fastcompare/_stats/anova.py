@@ -73,8 +73,7 @@ def likeliest_factors(scores: Floats, choices: Sequence[Sequence[Factor]]) -> li
 
 def variance_shares(scores: Floats, factors: Sequence[Factor], units: Units, alpha: float) -> Shares:
     """Decompose each row of datasets × candidates, and average. No row may be constant."""
-    design, (crowds, n_tried) = _Design(factors), _crowding(factors)
-    is_complete = n_tried == math.prod(len(factor.masses) for factor in factors)
+    design, (crowds, is_complete) = _Design(factors), crowding(factors)
     margins = []  # how far each source of error reaches down and up
     if is_complete:
         masses = math.prod(factor.masses[factor.codes] for factor in factors)
@@ -136,14 +135,14 @@ class _Design:
         return np.add.reduceat(values, self.ends[:-1])
 
 
-def _crowding(factors: Sequence[Factor]) -> tuple[NDArray[np.intp], int]:
-    """Return how many candidates have the same levels as each, and how many combinations were tried."""
+def crowding(factors: Sequence[Factor]) -> tuple[NDArray[np.intp], bool]:
+    """Return how many candidates have the same levels as each, and whether every combination was tried."""
     cells = np.zeros_like(factors[0].codes)
     for factor in factors:
         _, cells, counts = np.unique(
             cells * len(factor.masses) + factor.codes, return_inverse=True, return_counts=True
         )
-    return counts[cells], len(counts)
+    return counts[cells], len(counts) == math.prod(len(factor.masses) for factor in factors)
 
 
 def _standardised(scores: Floats, weights: Floats | None = None) -> Floats:

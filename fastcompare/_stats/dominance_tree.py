@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fastcompare._kernels import dominance as kernels
 from fastcompare._kernels.vectors import SHIFT, WIDTH
+from fastcompare._stats.aligned import aligned_zeros
 from fastcompare._stats.checks import Floats
 from fastcompare._stats.pruning import Costs, Slabs, sorted_groups
 from fastcompare._stats.threads import Turns, run, spans
@@ -72,9 +73,8 @@ class _Tree:
         while n_blocks[-1] > 1:
             n_blocks.append(-(-n_blocks[-1] // WIDTH))
         self.starts = np.array([0, *accumulate(n_blocks)], np.int64)
-        memory = np.empty(sum(n_blocks) * (self.m + 1) * WIDTH + 16, np.int32)
-        aligned = memory[-memory.ctypes.data % 64 // 4 :]  # so that no vector straddles two cache lines
-        self.blocks = aligned[: len(memory) - 16].reshape(-1, self.m + 1, WIDTH)
+        memory = aligned_zeros(sum(n_blocks), (self.m + 1) * WIDTH, np.int32, 1)
+        self.blocks = memory.reshape(-1, self.m + 1, WIDTH)
         self.order = np.arange(self.n, dtype=np.int64)  # the row in each leaf
         self.lowest, self.highest = np.empty((2, self.m, n_blocks[0]), np.int32)  # of each block of leaves
 

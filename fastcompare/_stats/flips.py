@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcompare._kernels.shortlist import TILE, add_product
+from fastcompare._stats.aligned import aligned_zeros
 from fastcompare._stats.checks import Floats, Seed, seeded
 from fastcompare._stats.paired import pair_spreads
-from fastcompare._stats.resampling import aligned_zeros, canonical_order
+from fastcompare._stats.resampling import canonical_order
 from fastcompare._stats.threads import run, spans
 from fastcompare._stats.units import column_sums
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcompare._kernels import resampling as kernels
+from fastcompare._stats.aligned import aligned_zeros
 from fastcompare._stats.checks import Floats, Seed, seeded, unit_seeds
 from fastcompare._stats.ranks import MOST_CELLS, Centred, centred_ranks
 from fastcompare._stats.threads import run, spans
@@ -33,14 +34,6 @@ class Enumeration(NamedTuple):
     ranges: _Distribution
     to_control: _Distribution
     squares: _Distribution
-
-
-def aligned_zeros(n_rows: int, width: int, dtype: type[np.generic], multiple: int) -> NDArray[Any]:
-    """Return rows that start on cache lines, where vector loops are faster. Long ones are padded for that."""
-    width += -width % multiple if 2 * width > multiple else 0
-    size = n_rows * width * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(n_rows, width)
 
 
 def canonical_order(centred: NDArray[Any]) -> NDArray[np.intp]:

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcompare._kernels import shortlist as kernels
+from fastcompare._stats.aligned import aligned_zeros
 from fastcompare._stats.checks import Floats, Positions, Seed, unit_seeds
 from fastcompare._stats.flips import Flips, Moments, weighted_sums
 from fastcompare._stats.paired import corrected_t, pair_spreads, t_tail
-from fastcompare._stats.resampling import aligned_zeros
 from fastcompare._stats.threads import run, spans
 
 N_SPLITS, LARGEST_BLOCK = 41, 500

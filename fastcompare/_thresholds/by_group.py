@@ -15,7 +15,7 @@ from fastcompare._fronts.question import row_names
 from fastcompare._fronts.sources import flat
 from fastcompare._present.words.sweeps import GroupCheckNarrative
 from fastcompare._result import Result
-from fastcompare._scores.rows import sorted_codes
+from fastcompare._scores.rows import first_rows, sorted_codes
 from fastcompare._stats.adjust import adjusted
 from fastcompare._stats.checks import check_alpha
 from fastcompare._stats.rates import FN, FP, RATES, TN, TP, Rate, gap_pvalue
@@ -137,7 +137,7 @@ def _read_groups(groups: Any, flags: Flags) -> tuple[str, NDArray[np.intp], list
             )
     frame, column = frame.take(flags.rows), " / ".join(map(str, frame.columns))
     codes = sorted_codes(frame, list(frame.columns))
-    firsts = frame.take(np.unique(codes, return_index=True)[1]).astype(object)
+    firsts = frame.take(first_rows(codes)).astype(object)
     if not 2 <= len(firsts) <= MOST_GROUPS:
         raise InputError(
             f"{column} has {counted(len(firsts), 'value')}, and a check takes 2 to {MOST_GROUPS} groups. "
