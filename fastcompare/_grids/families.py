@@ -14,7 +14,7 @@ from fastcompare._stats.checks import Floats, Positions
 from fastcompare._stats.surface import Factor
 
 _MOST_SETTINGS = 50
-_UNLIKELY = 1e-9  # so small, because the trials of an adaptive search resemble each other
+_UNLIKELY = 1e-6  # so small, because the trials of an adaptive search resemble each other
 
 
 @dataclass(frozen=True, eq=False)
